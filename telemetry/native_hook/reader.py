@@ -52,6 +52,10 @@ class SegmentReader:
         code = words.code_of(level, words.LEVELS) if level else 0
         _native.gt_reader_request_level(self.handle, until_ns // 1_000_000 << 8 | code)
 
+    def request_call(self, number: int) -> None:
+        """The hook calls whenever it finds a number other than the last, and other than 0."""
+        _native.gt_reader_request_call(self.handle, number)
+
     def request_budget(self, overhead_budget: float | None) -> None:
         _native.gt_reader_request_budget(self.handle, round((overhead_budget or 0) * 1e6))
 

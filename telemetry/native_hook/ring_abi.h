@@ -3,8 +3,8 @@
  * This is its one definition. Python parses this file too, so constants are enums.
  *
  * Terms
- *   op      A kind of work on one device: a kernel, a graph, or copies in one direction. It is
- *           what gets counted and sampled. Several ops may share a name.
+ *   op      A kind of work on one device: a kernel, a graph, fills, or copies in one direction. It
+ *           is what gets counted and sampled. Several ops may share a name.
  *   launch  One submission of an op.
  *   record  One event in the ring. Counts never depend on records, so a full ring costs only
  *           detail.
@@ -50,6 +50,7 @@ enum {
     GT_MAX_DEVICES = 65, /* The host and 64 GPUs or partitions. */
     GT_MAX_OPS = 32768,
     GT_MAX_QUEUES = 1024,
+    GT_MAX_COUNTERS = 16384,
     GT_MAX_LANES = 64,
     GT_MAX_STRING_BYTES = 65536,
     GT_MAX_STRING_TABLE_BYTES = 8 << 20,
@@ -70,15 +71,25 @@ enum gt_state {
     GT_STATE_ASIDE,      /* Nothing is seen. */
 };
 
+/* What a hook has to tell that does not lessen what it sees. */
+enum gt_note {
+    GT_NOTE_KERNELS,  /* Kernels are seen in an unusual way, and why. */
+    GT_NOTE_COUNTERS, /* Why hardware counters that were asked for are not read. */
+    GT_NOTE_COPIES,
+    GT_NOTE_MEMORY,
+    GT_NOTE_SLOTS,
+};
+
 enum gt_op_kind {
     GT_OP_KERNEL = 1,
     GT_OP_GRAPH,
     GT_OP_COPY,
+    GT_OP_FILL,
 };
 
 enum gt_op_flag {
     GT_OP_IN_GRAPH = 1, /* Runs as a graph's node, so its time is part of that graph's. */
-    GT_OP_INEXACT = 2,  /* A graph with nodes that could not be counted. */
+    GT_OP_INEXACT = 2,  /* A graph with uncounted nodes, or a copy or fill of unknown size. */
     GT_OP_UNTIMED = 4,  /* Cannot be timed, and must not take an estimate from those that can. */
 };
 
@@ -106,6 +117,9 @@ enum gt_memory_flag {
     GT_MEMORY_REGISTERED = 16, /* The application's own pages, pinned. */
     GT_MEMORY_HANDLE = 32,     /* Physical memory, known by a handle and not by an address. */
     GT_MEMORY_STREAM_ORDERED = 64,
+    GT_MEMORY_READ_ONLY = 128,     /* Its pool's segment, or the access that was given. */
+    GT_MEMORY_GROUP_SEGMENT = 256, /* Local to a workgroup. With neither, the segment is global. */
+    GT_MEMORY_NO_ACCESS = 512,     /* Access was taken away. */
 };
 
 enum gt_outcome {
@@ -121,6 +135,7 @@ enum gt_loss {
     GT_LOSS_TIMING_FAILED, /* The runtime gave no time, or one that cannot be trusted. */
     GT_LOSS_UNFINISHED,    /* Its queue, context or process ended first. */
     GT_LOSS_RING_FULL,     /* Other than a launch: those are counted by op. */
+    GT_LOSS_COUNTERS,      /* A reading of hardware counters failed, or was not one kernel's. */
     GT_LOSS_SLOTS = 8,
 };
 
@@ -141,7 +156,8 @@ struct gt_layout {
     struct gt_table lanes;          /* gt_lane */
     struct gt_table read_positions; /* uint64_t for each lane; the collector release-stores it. */
     struct gt_table records;        /* gt_record; a power of two for each lane, lane after lane. */
-    struct gt_table spare[7];
+    struct gt_table counters;       /* gt_counter; may be absent. */
+    struct gt_table spare[6];
 };
 
 /* Written by the collector, and applied by the hook at its next heartbeat. */
@@ -154,7 +170,10 @@ struct gt_control {
     /* Release-incremented after read positions move. While it stands still, a ring that was full
      * is still full, and writers need not look. */
     uint64_t drains;
-    uint64_t reserved[5];
+    /* Changed to have the hook connect to the socket that lies beside its segment, where someone
+     * waits with a request. 0 asks for nothing. */
+    uint64_t call_request;
+    uint64_t reserved[4];
 };
 
 struct gt_header {
@@ -177,11 +196,12 @@ struct gt_header {
     uint64_t reason;       /* String, release-stored: why the state is not GT_STATE_TRACING. */
     uint64_t heartbeat_ns; /* Ten times a second, and at exit. Release-stored after `off_ns`. */
     uint64_t off_ns;       /* Time spent at GT_LEVEL_OFF, up to the heartbeat. */
-    uint32_t device_count; /* These three are release-stored once the entry is filled. */
+    uint32_t device_count; /* These four are release-stored once the entry is filled. */
     uint32_t op_count;
     uint32_t queue_count;
-    uint32_t reserved_count;
-    uint64_t reserved[10];
+    uint32_t counter_count;
+    uint64_t notes[GT_NOTE_SLOTS]; /* Strings, release-stored. */
+    uint64_t reserved[6];
     uint64_t lost[GT_LOSS_SLOTS];
 
     struct gt_control control;
@@ -214,7 +234,8 @@ struct gt_device {
 
 struct gt_op {
     /* Fixed. */
-    uint64_t name; /* String, as the runtime spells it. 0 for copies, and once a table is full. */
+    uint64_t name; /* String, as the runtime spells it. 0 for copies and fills, and once a table is
+                      full. */
     uint8_t kind;
     uint8_t flags;
     uint8_t direction;
@@ -232,8 +253,20 @@ struct gt_op {
     uint64_t reserved;
 };
 
+/* One hardware counter's total over the launches of one kernel op for which it was read. */
+struct gt_counter {
+    uint64_t name; /* Fixed string. */
+    uint32_t op;   /* Fixed. */
+    uint32_t reserved;
+    /* Readings times two; plus one while `sum` changes. Release-stored, as `sum` is. A reader that
+     * finds it even, and the same after reading `sum`, has a pair that belongs together. */
+    uint64_t sequence;
+    uint64_t sum;
+};
+
 enum {
     GT_RECENT_LAUNCHES = 16,
+    GT_SUSPECTS = 7,
 };
 
 /* Work in flight. An entry is reused after its queue is destroyed. Entry 0 stands for every
@@ -243,8 +276,12 @@ struct gt_queue {
     uint32_t device;
     uint64_t submitted;
     uint64_t finished;  /* How many of those are known to have ended. */
-    uint64_t oldest_ns; /* When the oldest timed launch still running was submitted, or 0. */
-    uint64_t reserved[4];
+    uint64_t oldest_ns; /* Since when a launch is known to have been unfinished, or 0. */
+    /* While the queue stands still: the ops of which one must be the oldest unfinished launch. The
+     * count is release-stored after them. It is 0 if they are unknown, and may exceed GT_SUSPECTS,
+     * which means that there are others. */
+    uint32_t suspect_count;
+    uint32_t suspects[GT_SUSPECTS];
     uint32_t recent_ops[GT_RECENT_LAUNCHES]; /* Launch n, from 0, is at n % GT_RECENT_LAUNCHES. */
 };
 
@@ -256,11 +293,15 @@ struct gt_lane {
 };
 
 enum gt_record_type {
-    GT_RECORD_LAUNCH = 1, /* A timed kernel, graph or copy, from its dispatch to its completion. */
+    GT_RECORD_LAUNCH = 1, /* A timed launch, from its dispatch to its completion. */
     GT_RECORD_ALLOC,
     GT_RECORD_FREE,
     GT_RECORD_QUEUE_CREATE,
     GT_RECORD_QUEUE_DESTROY,
+    /* These three have a gt_memory_detail, and change no total. A size of 0 is unknown. */
+    GT_RECORD_ACCESS, /* The record's device was given access to memory, or had it changed. */
+    GT_RECORD_MAP,    /* Physical memory was given an address. */
+    GT_RECORD_UNMAP,
 };
 
 struct gt_launch_detail {
@@ -296,6 +337,7 @@ static_assert(sizeof(struct gt_header) == 448, "layout changed: raise GT_ABI_VER
 static_assert(sizeof(struct gt_control) == 64, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_device) == 320, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_op) == 64, "layout changed: raise GT_ABI_VERSION");
+static_assert(sizeof(struct gt_counter) == 32, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_queue) == 128, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_lane) == 128, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_record) == 64, "layout changed: raise GT_ABI_VERSION");

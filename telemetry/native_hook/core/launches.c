@@ -24,6 +24,11 @@ void gt_complete(struct gt_op *op, struct gt_record *record)
 void gt_abandon(struct gt_op *op, enum gt_loss cause)
 {
     gt_withdraw(op);
+    gt_lose(cause);
+}
+
+void gt_lose(enum gt_loss cause)
+{
     gt_add(&gt_segment.header->lost[cause], 1);
 }
 

@@ -20,6 +20,7 @@ struct gt_layout gt_plan_layout(uint64_t size)
     layout.devices = place(&end, GT_MAX_DEVICES, sizeof(struct gt_device));
     layout.ops = place(&end, ops, sizeof(struct gt_op));
     layout.queues = place(&end, gt_min(ops / 8, GT_MAX_QUEUES), sizeof(struct gt_queue));
+    layout.counters = place(&end, gt_min(ops / 2, GT_MAX_COUNTERS), sizeof(struct gt_counter));
     layout.strings = place(&end, ops * (GT_MAX_STRING_TABLE_BYTES / GT_MAX_OPS), 1);
     layout.lanes = place(&end, GT_MAX_LANES, sizeof(struct gt_lane));
     layout.read_positions = place(&end, GT_MAX_LANES, sizeof(uint64_t));

@@ -25,8 +25,8 @@ static struct gt_memory_totals *totals_of(const struct gt_allocation *allocation
     return &gt_segment.devices[allocation->device].memory[allocation->kind];
 }
 
-static void report(enum gt_record_type type, const struct gt_allocation *allocation,
-                   enum gt_outcome outcome, uint64_t begin_ns)
+void gt_memory_report(enum gt_record_type type, const struct gt_allocation *allocation,
+                      enum gt_outcome outcome, uint64_t begin_ns)
 {
     struct gt_record record = {
         .type = type,
@@ -57,7 +57,7 @@ static void release(struct gt_claim *claim, uint64_t begin_ns)
     struct gt_memory_totals *totals = totals_of(&claim->allocation);
     gt_subtract(&totals->live_bytes, claim->allocation.bytes);
     gt_add(&totals->frees, 1);
-    report(GT_RECORD_FREE, &claim->allocation, GT_SUCCEEDED, begin_ns);
+    gt_memory_report(GT_RECORD_FREE, &claim->allocation, GT_SUCCEEDED, begin_ns);
     free(claim);
 }
 
@@ -90,7 +90,7 @@ void gt_memory_allocated(const struct gt_allocation *allocation, enum gt_outcome
     else
         gt_store(&totals->last_failed_bytes, allocation->bytes);
     gt_add(&totals->allocations[outcome], 1);
-    report(GT_RECORD_ALLOC, allocation, outcome, begin_ns);
+    gt_memory_report(GT_RECORD_ALLOC, allocation, outcome, begin_ns);
 }
 
 struct gt_claim *gt_memory_claim(uint64_t address, uint32_t flags)

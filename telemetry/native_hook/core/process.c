@@ -12,6 +12,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_settings settings;
 static pid_t owner; /* The process that called gt_start first. */
 static enum gt_state worst_state;
+static void (*answer_call)(void);
 
 bool gt_owns_segment(void)
 {
@@ -49,11 +50,28 @@ static uint64_t beat(void)
     return elapsed_ns;
 }
 
+void gt_on_call_request(void (*answer)(void))
+{
+    gt_store_release(&answer_call, answer);
+}
+
+static void look_for_a_caller(void)
+{
+    static uint64_t answered;
+    uint64_t request = gt_load(&gt_segment.header->control.call_request);
+    void (*answer)(void) = gt_load_acquire(&answer_call);
+    if (answer && request && request != answered) {
+        answered = request;
+        answer();
+    }
+}
+
 static void *keep_beating(void *unused)
 {
     for (;;) {
         gt_sleep_ns(GT_HEARTBEAT_NS);
         gt_sampler_adapt(gt_max(beat(), GT_HEARTBEAT_NS), requested_budget_ppm());
+        look_for_a_caller();
         /* The application's last thread has left by pthread_exit, which but for ours would have
          * ended the process in just this way. */
         if (gt_only_our_threads_remain())
@@ -77,6 +95,8 @@ static void stand_down_in_child(void)
 
 static void start(const char *source, uint32_t sample_cost_ns)
 {
+    if (!gt_is_enabled())
+        return;
     settings = gt_read_settings();
     /* Before the segment exists, so that no fork can find it unprepared. */
     if (!gt_on_fork(NULL, NULL, stand_down_in_child)) {
@@ -124,4 +144,9 @@ void gt_degrade(enum gt_state state, const char *reason)
         gt_store_release(&gt_segment.header->state, state);
     }
     pthread_mutex_unlock(&state_lock);
+}
+
+void gt_note(enum gt_note slot, const char *text)
+{
+    gt_store_release(&gt_segment.header->notes[slot], text ? gt_string(text, strlen(text)) : 0);
 }

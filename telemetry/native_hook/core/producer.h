@@ -22,9 +22,9 @@
 
 /* The process. */
 
-/* Makes the segment, at the first use of a GPU; later calls only repeat the answer. Returns false,
- * having warned, if the process is to run untraced. `sample_cost_ns` is what timing one launch
- * costs the workload, and sets the sample rate. */
+/* Makes the segment, at the first use of a GPU; later calls only repeat the answer. Returns false
+ * if the process is to run untraced, having warned unless that was asked for. `sample_cost_ns` is
+ * what timing one launch costs the workload, and sets the sample rate. */
 bool gt_start(const char *source, uint32_t sample_cost_ns);
 
 extern uint32_t gt_current_level;
@@ -60,6 +60,14 @@ struct timespec gt_a_second_from_now(void);
 /* Records what the hook cannot see and why, for `status` and the summary, and warns. */
 void gt_degrade(enum gt_state state, const char *reason);
 
+/* Gives `status` and the summary a sentence, in place of the slot's last; NULL for none. Each
+ * distinct one takes room for good. */
+void gt_note(enum gt_note slot, const char *text);
+
+/* Has the heartbeat's thread call `answer` whenever gt_control's `call_request` changes. It must
+ * not block. */
+void gt_on_call_request(void (*answer)(void));
+
 /* Devices and ops. These take a lock, so keep what they return: it stays valid for good. */
 
 /* Returns the device's index, the same for the same `uuid`; GT_HOST if the table is full. */
@@ -74,6 +82,16 @@ struct gt_op *gt_named_op(enum gt_op_kind kind, uint32_t device, uint8_t flags, 
 /* The op for copies of about this size. Takes no lock after its first use. Never NULL. */
 struct gt_op *gt_copy_op(uint32_t device, uint8_t flags, enum gt_direction direction,
                          uint64_t bytes);
+
+/* Likewise for fills. */
+struct gt_op *gt_fill_op(uint32_t device, uint8_t flags, uint64_t bytes);
+
+/* Hardware counters. Adds one launch's reading to `kernel`'s total of that name, or counts it as
+ * lost if there is no room. Takes a lock. */
+void gt_counter_read(struct gt_op *kernel, const char *name, uint64_t value);
+
+/* Counts an event as lost, where gt_abandon does not apply. */
+void gt_lose(enum gt_loss cause);
 
 /* Queues. */
 
@@ -140,6 +158,10 @@ struct gt_allocation {
 
 void gt_memory_allocated(const struct gt_allocation *allocation, enum gt_outcome outcome,
                          uint64_t begin_ns);
+
+/* Reports a call that changes no total: GT_RECORD_ACCESS, GT_RECORD_MAP or GT_RECORD_UNMAP. */
+void gt_memory_report(enum gt_record_type type, const struct gt_allocation *memory,
+                      enum gt_outcome outcome, uint64_t begin_ns);
 
 /* A free takes two steps, since another thread may be given the address as soon as the runtime
  * has it back: claim before the runtime's call, and settle after it. `flags` says whether the

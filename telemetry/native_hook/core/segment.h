@@ -14,6 +14,7 @@ struct gt_segment {
     struct gt_device *devices;
     struct gt_op *ops;
     struct gt_queue *queues;
+    struct gt_counter *counters;
     struct gt_ring ring;
 };
 

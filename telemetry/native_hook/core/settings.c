@@ -12,6 +12,23 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+bool gt_is_enabled(void)
+{
+    static const char *const words[][2] = {
+        {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}};
+    const char *text = variable("GPUTAP_ENABLED");
+    if (!text)
+        return true;
+    for (size_t pair = 0; pair < GT_COUNT(words); pair++) {
+        for (int enabled = false; enabled <= true; enabled++) {
+            if (strcasecmp(text, words[pair][enabled]) == 0)
+                return enabled;
+        }
+    }
+    gt_warn("GPUTAP_ENABLED is '%s', so true is used; set it to true or false", text);
+    return true;
+}
+
 static enum gt_level read_level(void)
 {
     const char *text = variable("GPUTAP_LEVEL");

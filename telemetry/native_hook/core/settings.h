@@ -14,6 +14,9 @@ struct gt_settings {
     uint64_t segment_bytes;
 };
 
+/* False if GPUTAP_ENABLED keeps the hooks out of this process altogether. */
+bool gt_is_enabled(void);
+
 /* A bad value draws the warning, and gives way to the default. */
 struct gt_settings gt_read_settings(void);
 

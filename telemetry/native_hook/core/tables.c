@@ -11,6 +11,8 @@ static uint32_t strings_used, device_count, op_count;
 static struct gt_map strings_by_hash, devices_by_uuid, ops_by_key;
 
 #define HASH_SUFFIX_BYTES 17
+/* An op of each kind, and of each direction for copies. */
+#define LAST_RESORTS (3 + GT_HOST_TO_HOST)
 
 static uint64_t hash(const char *text, size_t length)
 {
@@ -95,15 +97,19 @@ static struct gt_op *find_or_add(const struct gt_op *wanted, uint32_t limit)
 static struct gt_op *op_or_stand_in(struct gt_op wanted)
 {
     uint32_t capacity = gt_segment.layout.ops.capacity;
-    bool is_nameless = wanted.kind != GT_OP_COPY && !wanted.name;
+    bool is_nameless = wanted.kind < GT_OP_COPY && !wanted.name;
     struct gt_op *op = is_nameless ? NULL : find_or_add(&wanted, capacity - capacity / 8);
     if (op)
         return op;
     wanted.name = wanted.stratum = 0;
     if ((op = find_or_add(&wanted, capacity)))
         return op;
-    /* The host's were made first, in this order. */
-    return &gt_segment.ops[wanted.kind == GT_OP_COPY ? 1 + wanted.direction : wanted.kind - 1];
+    /* The host's were made first. */
+    for (op = gt_segment.ops; op < gt_segment.ops + LAST_RESORTS - 1; op++) {
+        if (op->kind == wanted.kind && op->direction == wanted.direction)
+            break;
+    }
+    return op;
 }
 
 struct gt_op *gt_named_op(enum gt_op_kind kind, uint32_t device, uint8_t flags, uint8_t stratum,
@@ -123,12 +129,12 @@ struct gt_op *gt_named_op(enum gt_op_kind kind, uint32_t device, uint8_t flags, 
     return op;
 }
 
-struct gt_op *gt_copy_op(uint32_t device, uint8_t flags, enum gt_direction direction,
-                         uint64_t bytes)
+static struct gt_op *sized_op(enum gt_op_kind kind, uint32_t device, uint8_t flags,
+                              uint8_t direction, uint64_t bytes)
 {
     /* One stratum up to 64 KiB, where latency sets the time, and then one for each doubling. */
     struct gt_op wanted = {
-        .kind = GT_OP_COPY,
+        .kind = kind,
         .flags = flags,
         .direction = direction,
         .stratum = 63 - __builtin_clzll(bytes >> 15 | 1),
@@ -144,6 +150,17 @@ struct gt_op *gt_copy_op(uint32_t device, uint8_t flags, enum gt_direction direc
     return op;
 }
 
+struct gt_op *gt_copy_op(uint32_t device, uint8_t flags, enum gt_direction direction,
+                         uint64_t bytes)
+{
+    return sized_op(GT_OP_COPY, device, flags, direction, bytes);
+}
+
+struct gt_op *gt_fill_op(uint32_t device, uint8_t flags, uint64_t bytes)
+{
+    return sized_op(GT_OP_FILL, device, flags, 0, bytes);
+}
+
 uint32_t gt_op_count(void)
 {
     return gt_load_acquire(&op_count);
@@ -156,6 +173,7 @@ void gt_tables_init(void)
     ops[op_count++].kind = GT_OP_GRAPH;
     for (int direction = GT_HOST_TO_DEVICE; direction <= GT_HOST_TO_HOST; direction++)
         ops[op_count++] = (struct gt_op){.kind = GT_OP_COPY, .direction = direction};
+    ops[op_count++].kind = GT_OP_FILL;
     gt_segment.header->op_count = op_count;
     gt_segment.header->device_count = device_count = 1;
     gt_segment.header->queue_count = 1;

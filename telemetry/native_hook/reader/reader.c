@@ -152,6 +152,11 @@ void gt_reader_request_level(struct gt_reader *reader, uint64_t level_request)
     request(reader, &gt_shared_header(reader)->control.level_request, level_request);
 }
 
+void gt_reader_request_call(struct gt_reader *reader, uint64_t call_request)
+{
+    request(reader, &gt_shared_header(reader)->control.call_request, call_request);
+}
+
 void gt_reader_request_budget(struct gt_reader *reader, uint64_t overhead_budget_ppm)
 {
     request(reader, &gt_shared_header(reader)->control.overhead_budget_ppm, overhead_budget_ppm);
