@@ -76,11 +76,5 @@ static_assert(sizeof(gt_hsa_dispatch_time) == sizeof(hsa_amd_profiling_dispatch_
 SAME_FIELD(gt_hsa_dispatch_time, hsa_amd_profiling_dispatch_time_t, start);
 SAME_FIELD(gt_hsa_dispatch_time, hsa_amd_profiling_dispatch_time_t, end);
 
-SAME_FIELD(gt_hsa_pointer_info, hsa_amd_pointer_info_t, size);
-SAME_FIELD(gt_hsa_pointer_info, hsa_amd_pointer_info_t, type);
-SAME_FIELD(gt_hsa_pointer_info, hsa_amd_pointer_info_t, agentOwner);
-
-SAME_FIELD(gt_hsa_pitched_ptr, hsa_pitched_ptr_t, base);
-SAME_FIELD(gt_hsa_dim3, hsa_dim3_t, x);
-SAME_FIELD(gt_hsa_dim3, hsa_dim3_t, y);
-SAME_FIELD(gt_hsa_dim3, hsa_dim3_t, z);
+#include "abi_check_memory.h"
+#include "abi_check_profile.h"

@@ -8,7 +8,9 @@ CLIENT_FLAGS = $(FLAGS) -DKERNELS='"$(BUILD)/kernels.hsaco"' \
 	-DRENAMED_KERNELS='"$(BUILD)/renamed.hsaco"'
 LINK_ROCM = -L$(ROCM)/lib -Wl,-rpath,$(ROCM)/lib -Wl,--allow-shlib-undefined
 
-PRODUCTS = libsimkfd.so kernels.hsaco renamed.hsaco bin/hsa-client bin/hip-client lib/libstdc++.so.6
+# clients/hsa_x_client.c becomes hsa-x-client, and likewise for HIP.
+CLIENTS = $(subst _,-,$(basename $(notdir $(wildcard clients/*_client.c))))
+PRODUCTS = libsimkfd.so kernels.hsaco renamed.hsaco lib/libstdc++.so.6 $(addprefix bin/,$(CLIENTS))
 
 all: $(addprefix $(BUILD)/,$(PRODUCTS))
 
@@ -26,11 +28,12 @@ $(BUILD)/lib/libstdc++.so.6:
 $(BUILD)/libsimkfd.so: $(wildcard sim/*) | $(BUILD)/include/drm
 	$(CC) $(FLAGS) -I$(BUILD)/include -shared -fPIC -fvisibility=hidden -o $@ $(filter %.c,$^) -ldl
 
-$(BUILD)/bin/hsa-client: $(wildcard clients/hsa_*) clients/scenario.h | $(BUILD)/bin
-	$(CC) $(CLIENT_FLAGS) -o $@ $(filter %.c,$^) $(LINK_ROCM) -lhsa-runtime64
+$(BUILD)/bin/hsa-%: $(wildcard clients/*) | $(BUILD)/bin
+	$(CC) $(CLIENT_FLAGS) -o $@ clients/$(subst -,_,$(@F)).c clients/hsa_support.c $(LINK_ROCM) \
+		-lhsa-runtime64
 
-$(BUILD)/bin/hip-client: clients/hip_client.c clients/scenario.h | $(BUILD)/bin
-	$(CC) $(CLIENT_FLAGS) $(HIP_FLAGS) -o $@ $< $(LINK_ROCM) -lamdhip64
+$(BUILD)/bin/hip-%: $(wildcard clients/*) | $(BUILD)/bin
+	$(CC) $(CLIENT_FLAGS) $(HIP_FLAGS) -o $@ clients/$(subst -,_,$(@F)).c $(LINK_ROCM) -lamdhip64
 
 $(BUILD)/bin/compile-kernels: clients/compile_kernels.c clients/scenario.h | $(BUILD)/bin
 	$(CC) $(FLAGS) -o $@ $< $(LINK_ROCM) -lamd_comgr

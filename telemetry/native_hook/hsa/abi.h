@@ -10,7 +10,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GT_HSA_CONSTANTS(X)                                                                        \
+#include "abi_memory.h"
+#include "abi_profile.h"
+
+#define GT_HSA_BASE_CONSTANTS(X)                                                                   \
     X(HSA_STATUS_SUCCESS, 0)                                                                       \
     X(HSA_STATUS_ERROR_OUT_OF_RESOURCES, 0x1008)                                                   \
     X(HSA_CORE_API_TABLE_MAJOR_VERSION, 2)                                                         \
@@ -22,16 +25,6 @@
     X(HSA_AMD_AGENT_INFO_DOMAIN, 0xa00f)                                                           \
     X(HSA_AMD_AGENT_INFO_UUID, 0xa011)                                                             \
     X(HSA_DEVICE_TYPE_GPU, 1)                                                                      \
-    X(HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, 1)                                                    \
-    X(HSA_AMD_MEMORY_POOL_INFO_ACCESSIBLE_BY_ALL, 15)                                              \
-    X(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT, 1)                                             \
-    X(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED, 2)                                             \
-    X(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED, 4)                                           \
-    X(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED, 8)                              \
-    X(HSA_EXT_POINTER_TYPE_UNKNOWN, 0)                                                             \
-    X(hsaHostToDevice, 1)                                                                          \
-    X(hsaDeviceToHost, 2)                                                                          \
-    X(hsaDeviceToDevice, 3)                                                                        \
     X(HSA_EXECUTABLE_SYMBOL_INFO_TYPE, 0)                                                          \
     X(HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, 1)                                                   \
     X(HSA_EXECUTABLE_SYMBOL_INFO_NAME, 2)                                                          \
@@ -46,6 +39,9 @@
     X(HSA_AMD_PACKET_TYPE_BARRIER_VALUE, 2)                                                        \
     X(HSA_PACKET_HEADER_BARRIER, 8)                                                                \
     X(HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE, 11)
+
+#define GT_HSA_CONSTANTS(X)                                                                        \
+    GT_HSA_BASE_CONSTANTS(X) GT_HSA_MEMORY_CONSTANTS(X) GT_HSA_PROFILE_CONSTANTS(X)
 
 /* Since ROCm 6.1. */
 #define GT_HSA_NEWER_CONSTANTS(X) X(HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR, 0x208)
@@ -122,27 +118,6 @@ struct gt_hsa_dispatch_time {
     uint64_t end;
 };
 
-/* The start of hsa_amd_pointer_info_t. The runtime fills no more than `size` bytes. */
-struct gt_hsa_pointer_info {
-    uint32_t size;
-    uint32_t type;
-    void *agentBaseAddress;
-    void *hostBaseAddress;
-    size_t sizeInBytes;
-    void *userData;
-    uint64_t agentOwner;
-};
-
-struct gt_hsa_pitched_ptr {
-    void *base;
-    size_t pitch;
-    size_t slice;
-};
-
-struct gt_hsa_dim3 {
-    uint32_t x, y, z;
-};
-
 typedef void (*gt_hsa_writer)(const struct gt_hsa_packet *packets, uint64_t count);
 typedef void (*gt_hsa_interceptor)(const struct gt_hsa_packet *packets, uint64_t count,
                                    uint64_t index, void *data, gt_hsa_writer writer);
@@ -152,50 +127,29 @@ typedef gt_hsa_status (*gt_hsa_symbol_visitor)(uint64_t executable, uint64_t sym
 /* X(table, index, name, parameters...) for each entry that the hook calls or replaces. All return
  * a status, and all are in ROCm 6.0. */
 /* clang-format off */
-#define GT_HSA_ENTRIES(X)                                                                          \
+#define GT_HSA_BASE_ENTRIES(X)                                                                     \
     X(core_, 2, system_get_info, uint32_t, void *)                                                 \
     X(core_, 5, iterate_agents, gt_hsa_visitor, void *)                                            \
     X(core_, 6, agent_get_info, uint64_t, uint32_t, void *)                                        \
     X(core_, 7, queue_create, uint64_t, uint32_t, uint32_t, void *, void *, uint32_t, uint32_t,    \
       struct gt_hsa_queue **)                                                                      \
     X(core_, 9, queue_destroy, struct gt_hsa_queue *)                                              \
-    X(core_, 33, memory_allocate, uint64_t, size_t, void **)                                       \
-    X(core_, 34, memory_free, void *)                                                              \
-    X(core_, 35, memory_copy, void *, const void *, size_t)                                        \
     X(core_, 38, signal_destroy, uint64_t)                                                         \
     X(core_, 84, executable_destroy, uint64_t)                                                     \
     X(core_, 86, executable_freeze, uint64_t, const char *)                                        \
     X(core_, 93, executable_symbol_get_info, uint64_t, uint32_t, void *)                           \
     X(core_, 94, executable_iterate_symbols, uint64_t, gt_hsa_symbol_visitor, void *)              \
     X(amd_ext_, 2, amd_profiling_set_profiler_enabled, struct gt_hsa_queue *, int)                 \
-    X(amd_ext_, 4, amd_profiling_get_dispatch_time, uint64_t, uint64_t,                            \
-      struct gt_hsa_dispatch_time *)                                                               \
-    X(amd_ext_, 11, amd_memory_pool_get_info, uint64_t, uint32_t, void *)                          \
-    X(amd_ext_, 12, amd_agent_iterate_memory_pools, uint64_t, gt_hsa_visitor, void *)              \
-    X(amd_ext_, 13, amd_memory_pool_allocate, uint64_t, size_t, uint32_t, void **)                 \
-    X(amd_ext_, 14, amd_memory_pool_free, void *)                                                  \
-    X(amd_ext_, 15, amd_memory_async_copy, void *, uint64_t, const void *, uint64_t, size_t,       \
-      uint32_t, const uint64_t *, uint64_t)                                                        \
-    X(amd_ext_, 16, amd_memory_async_copy_on_engine, void *, uint64_t, const void *, uint64_t,     \
-      size_t, uint32_t, const uint64_t *, uint64_t, uint32_t, bool)                                \
-    X(amd_ext_, 22, amd_memory_lock, void *, size_t, uint64_t *, int, void **)                     \
-    X(amd_ext_, 23, amd_memory_unlock, void *)                                                     \
-    X(amd_ext_, 28, amd_pointer_info, const void *, struct gt_hsa_pointer_info *, void *,          \
-      uint32_t *, uint64_t **)                                                                     \
+    X(amd_ext_, 4, amd_profiling_get_dispatch_time, uint64_t, uint64_t, struct                     \
+      gt_hsa_dispatch_time *)                                                                      \
     X(amd_ext_, 33, amd_signal_create, int64_t, uint32_t, const uint64_t *, uint64_t, uint64_t *)  \
     X(amd_ext_, 37, amd_queue_intercept_create, uint64_t, uint32_t, uint32_t, void *, void *,      \
       uint32_t, uint32_t, struct gt_hsa_queue **)                                                  \
-    X(amd_ext_, 38, amd_queue_intercept_register, struct gt_hsa_queue *, gt_hsa_interceptor,       \
-      void *)                                                                                      \
-    X(amd_ext_, 40, amd_memory_async_copy_rect, const struct gt_hsa_pitched_ptr *,                 \
-      const struct gt_hsa_dim3 *, const struct gt_hsa_pitched_ptr *, const struct gt_hsa_dim3 *,   \
-      const struct gt_hsa_dim3 *, uint64_t, uint32_t, uint32_t, const uint64_t *, uint64_t)        \
-    X(amd_ext_, 42, amd_memory_lock_to_pool, void *, size_t, uint64_t *, int, uint64_t, uint32_t,  \
-      void **)                                                                                     \
-    X(amd_ext_, 57, amd_vmem_handle_create, uint64_t, size_t, uint32_t, uint64_t, uint64_t *)      \
-    X(amd_ext_, 58, amd_vmem_handle_release, uint64_t)                                             \
-    X(amd_ext_, 65, amd_vmem_retain_alloc_handle, uint64_t *, void *)
+    X(amd_ext_, 38, amd_queue_intercept_register, struct gt_hsa_queue *, gt_hsa_interceptor, void  \
+      *)
 /* clang-format on */
+
+#define GT_HSA_ENTRIES(X) GT_HSA_BASE_ENTRIES(X) GT_HSA_MEMORY_ENTRIES(X) GT_HSA_PROFILE_ENTRIES(X)
 
 /* Where amd_queue_t, of which hsa_queue_t is the start, counts the packets written to it. */
 enum {

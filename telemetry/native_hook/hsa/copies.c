@@ -107,8 +107,18 @@ static gt_hsa_status on_memory_copy(void *destination, const void *source, size_
     return status;
 }
 
-void gt_hsa_attach_copies(void)
+void gt_hsa_copies_forget_signal(uint64_t handle)
 {
+    (void)handle;
+}
+
+void gt_hsa_detach_copies(void)
+{
+}
+
+void gt_hsa_attach_copies(struct gt_hsa_table *amd)
+{
+    (void)amd;
     GT_HSA_REPLACE(memory_copy);
     GT_HSA_REPLACE(amd_memory_async_copy);
     GT_HSA_REPLACE(amd_memory_async_copy_on_engine);

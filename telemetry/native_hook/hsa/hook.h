@@ -9,6 +9,7 @@
 #include "abi.h"
 #include "core/map.h"
 #include "core/producer.h"
+#include "memory.h"
 
 /* load.c */
 
@@ -33,30 +34,12 @@ static inline bool gt_hsa_has_entry(const struct gt_hsa_table *table, size_t ind
 
 /* Each part attaches in hsa_init. It detaches in hsa_shut_down, after which handles are reused. */
 
-/* agents.c */
-struct gt_hsa_pool {
-    uint32_t device;
-    uint32_t flags; /* gt_memory_flag */
-};
-void gt_hsa_attach_agents(void);
-void gt_hsa_detach_agents(void);
-/* GT_HOST for whatever is not a GPU. */
-uint32_t gt_hsa_device(uint64_t agent);
-/* NULL if `handle` is neither a pool nor a region. */
-const struct gt_hsa_pool *gt_hsa_pool(uint64_t handle);
-
-/* memory.c */
-void gt_hsa_attach_memory(void);
-void gt_hsa_detach_memory(void);
-
-/* copies.c */
-void gt_hsa_attach_copies(void);
-
 /* kernels.c */
 void gt_hsa_attach_kernels(void);
 void gt_hsa_detach_kernels(void);
 /* NULL for code that the runtime's loader did not load. */
-struct gt_op *gt_hsa_kernel_op(const struct gt_hsa_packet *dispatch, uint32_t device);
+struct gt_op *gt_hsa_kernel_op(const struct gt_hsa_packet *dispatch, uint32_t device,
+                               uint64_t *bytes);
 
 /* queues.c */
 void gt_hsa_attach_queues(struct gt_hsa_table *amd);
@@ -67,5 +50,7 @@ void gt_hsa_detach_queues(void);
 /* signals.c */
 void gt_hsa_attach_signals(void);
 void gt_hsa_detach_signals(void);
+/* A copy on `device` is about to be given this signal of the application's. */
+void gt_hsa_signal_given_to_copy(uint64_t handle, uint32_t device);
 
 #endif

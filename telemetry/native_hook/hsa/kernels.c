@@ -14,6 +14,7 @@ enum {
 
 struct kernel {
     struct gt_op *ops[STRATA];
+    const struct gt_hsa_blit *blit; /* If so, it has no ops of its own. */
 };
 
 static struct gt_map symbols;  /* Address to symbol handle, for every kernel loaded. */
@@ -28,7 +29,8 @@ static uint8_t stratum_of(const struct gt_hsa_packet *dispatch)
     return gt_min((63 - __builtin_clzll(items | 1)) / 2, STRATA - 1);
 }
 
-static struct gt_op *name_op(uint64_t symbol, uint32_t device, uint8_t stratum)
+/* Gives `kernel` its op for this stratum, or finds that it is a blit. */
+static void identify(struct kernel *kernel, uint64_t symbol, uint32_t device, uint8_t stratum)
 {
     static const char suffix[] = ".kd";
     const size_t suffix_length = sizeof suffix - 1;
@@ -41,18 +43,20 @@ static struct gt_op *name_op(uint64_t symbol, uint32_t device, uint8_t stratum)
         length = 0;
     if (length > suffix_length && !memcmp(name + length - suffix_length, suffix, suffix_length))
         length -= suffix_length;
-    struct gt_op *op = gt_named_op(GT_OP_KERNEL, device, 0, stratum, name, length);
+    const struct gt_hsa_blit *blit = length ? gt_hsa_blit_named(symbol, name, length) : NULL;
+    if (blit)
+        gt_store_release(&kernel->blit, blit);
+    else
+        gt_store_release(&kernel->ops[stratum],
+                         gt_named_op(GT_OP_KERNEL, device, 0, stratum, name, length));
     free(name);
-    return op;
 }
 
-static struct gt_op *first_launch(uint64_t address, uint32_t device, uint8_t stratum)
+static struct kernel *first_launch(uint64_t address, uint32_t device, uint8_t stratum)
 {
     uint64_t symbol = (uintptr_t)gt_map_get(&symbols, address);
     if (!symbol)
         return NULL;
-    struct gt_op *op = name_op(symbol, device, stratum);
-
     pthread_mutex_lock(&first_launch_lock);
     struct kernel *kernel = gt_map_get(&launched, address);
     if (!kernel && (kernel = calloc(1, sizeof *kernel)) &&
@@ -60,21 +64,26 @@ static struct gt_op *first_launch(uint64_t address, uint32_t device, uint8_t str
         free(kernel);
         kernel = NULL;
     }
-    if (kernel)
-        gt_store_release(&kernel->ops[stratum], op);
     pthread_mutex_unlock(&first_launch_lock);
-    return op;
+    if (kernel)
+        identify(kernel, symbol, device, stratum);
+    return kernel;
 }
 
-struct gt_op *gt_hsa_kernel_op(const struct gt_hsa_packet *dispatch, uint32_t device)
+struct gt_op *gt_hsa_kernel_op(const struct gt_hsa_packet *dispatch, uint32_t device,
+                               uint64_t *bytes)
 {
     uint64_t address = dispatch->kernel_object;
     if (gt_unlikely(!address))
         return NULL;
     uint8_t stratum = stratum_of(dispatch);
     struct kernel *kernel = gt_map_get(&launched, address);
-    struct gt_op *op = kernel ? gt_load_acquire(&kernel->ops[stratum]) : NULL;
-    return gt_likely(op) ? op : first_launch(address, device, stratum);
+    bool known = kernel && (gt_load(&kernel->ops[stratum]) || gt_load(&kernel->blit));
+    if (gt_unlikely(!known) && !(kernel = first_launch(address, device, stratum)))
+        return NULL;
+    const struct gt_hsa_blit *blit = gt_load_acquire(&kernel->blit);
+    return blit ? gt_hsa_blit_op(blit, dispatch, device, bytes)
+                : gt_load_acquire(&kernel->ops[stratum]);
 }
 
 /* 0 unless `symbol` is a kernel of a frozen executable. */

@@ -1,5 +1,5 @@
 /* What the runtime calls in a library that HSA_TOOLS_LIB names. */
-#include "hook.h"
+#include "escort.h"
 
 /* Timing a dispatch costs the CPU about 300 ns. The rest is an allowance, not a measurement, for
  * the GPU's stamping of the signal. */
@@ -43,7 +43,9 @@ bool OnLoad(struct gt_hsa_tables *tables, uint64_t runtime_version, uint64_t fai
     }
     gt_hsa_attach_agents();
     gt_hsa_attach_memory();
-    gt_hsa_attach_copies();
+    gt_hsa_attach_signals();
+    gt_hsa_attach_copies(tables->amd_ext_);
+    gt_hsa_attach_escorts();
     gt_hsa_attach_queues(tables->amd_ext_);
     attached = true;
     return true;
@@ -54,6 +56,8 @@ void OnUnload(void)
 {
     if (attached && gt_owns_segment()) {
         gt_hsa_detach_queues();
+        gt_hsa_detach_escorts();
+        gt_hsa_detach_copies();
         gt_hsa_detach_signals();
         gt_hsa_detach_kernels();
         gt_hsa_detach_memory();

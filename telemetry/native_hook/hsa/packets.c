@@ -2,7 +2,7 @@
  * application's ring of the doorbell, or on the runtime's own thread after the queue was full. */
 #include <string.h>
 
-#include "queue.h"
+#include "escort.h"
 
 static uint8_t type_of(const struct gt_hsa_packet *packet)
 {
@@ -31,9 +31,10 @@ static uint64_t groups(uint32_t grid_size, uint16_t group_size)
     return group_size ? grid_size / group_size + (grid_size % group_size != 0) : 0;
 }
 
-static struct gt_op *op_of(struct gt_traced_queue *queue, const struct gt_hsa_packet *dispatch)
+static struct gt_op *op_of(struct gt_traced_queue *queue, const struct gt_hsa_packet *dispatch,
+                           uint64_t *bytes)
 {
-    struct gt_op *op = gt_hsa_kernel_op(dispatch, queue->device);
+    struct gt_op *op = gt_hsa_kernel_op(dispatch, queue->device, bytes);
     if (gt_likely(op))
         return op;
     if (!queue->nameless)
@@ -43,15 +44,19 @@ static struct gt_op *op_of(struct gt_traced_queue *queue, const struct gt_hsa_pa
 
 /* Counts a launch. If it is to be timed, starts its timer and returns the proxy; otherwise 0. */
 static uint64_t launch(struct gt_traced_queue *queue, const struct gt_hsa_packet *dispatch,
-                       bool can_rewrite)
+                       bool can_rewrite, struct gt_hsa_escort *escort)
 {
-    struct gt_op *op = op_of(queue, dispatch);
+    uint64_t bytes = 0;
+    struct gt_op *op = op_of(queue, dispatch, &bytes);
     uint64_t own = dispatch->completion_signal;
     bool ordered = gt_hsa_is_ordered(dispatch);
     /* A relay would keep a kernel that asked to overlap others from doing so. */
-    bool may_time = !own || ordered || gt_load(&gt_current_level) == GT_LEVEL_FULL;
+    bool may_time = (op->kind == GT_OP_KERNEL && (!own || ordered)) ||
+                    gt_load(&gt_current_level) == GT_LEVEL_FULL;
     uint32_t weight = may_time ? gt_sample(op) : 0;
-    uint64_t position = gt_count(op, queue->progress, 0);
+    uint64_t position = gt_count(op, queue->progress, bytes);
+    if (gt_unlikely(gt_load(&gt_hsa_escorting)) && can_rewrite)
+        *escort = gt_hsa_escort(queue, dispatch, op);
     if (gt_likely(!weight))
         return 0;
 
@@ -67,9 +72,11 @@ static uint64_t launch(struct gt_traced_queue *queue, const struct gt_hsa_packet
         .op = op,
         .position = position,
         .dispatch_ns = gt_now_ns(),
-        .workgroups = groups(dispatch->grid_size_x, dispatch->workgroup_size_x) *
-                      groups(dispatch->grid_size_y, dispatch->workgroup_size_y) *
-                      groups(dispatch->grid_size_z, dispatch->workgroup_size_z),
+        .workgroups = op->kind != GT_OP_KERNEL
+                          ? bytes
+                          : groups(dispatch->grid_size_x, dispatch->workgroup_size_x) *
+                                groups(dispatch->grid_size_y, dispatch->workgroup_size_y) *
+                                groups(dispatch->grid_size_z, dispatch->workgroup_size_z),
         .group_size = (uint32_t)dispatch->workgroup_size_x * dispatch->workgroup_size_y *
                       dispatch->workgroup_size_z,
         .weight = weight,
@@ -107,6 +114,11 @@ static struct gt_hsa_packet relay_for(const struct gt_hsa_packet *dispatch)
     };
 }
 
+bool gt_hsa_make_room(struct gt_traced_queue *queue, uint32_t count)
+{
+    return (queue->room_taken += count) <= 1024;
+}
+
 void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,
                       void *traced_queue, gt_hsa_writer writer)
 {
@@ -118,20 +130,29 @@ void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint6
     }
 
     bool counting = gt_counting();
+    queue->room_taken = 0;
     struct gt_hsa_packet *out = queue->rewritten;
     uint64_t copied = 0; /* Nothing is copied unless a packet changes. */
     for (uint64_t i = 0; i < count; i++) {
         const struct gt_hsa_packet *packet = &packets[i];
         uint64_t signal = signal_of(packet), proxy = 0;
+        struct gt_hsa_escort escort = {0};
         if (counting && type_of(packet) == GT_HSA_PACKET_TYPE_KERNEL_DISPATCH)
-            proxy = launch(queue, packet, count <= queue->batch_limit);
-        if (proxy) {
-            out = mempcpy(out, &packets[copied], (i + 1 - copied) * sizeof *out);
+            proxy = launch(queue, packet, count <= queue->batch_limit, &escort);
+        if (proxy || escort.before_count || escort.after_count) {
+            out = mempcpy(out, &packets[copied], (i - copied) * sizeof *out);
             copied = i + 1;
-            out[-1].completion_signal = proxy;
-            if (signal)
+            for (uint32_t n = 0; n < escort.before_count; n++)
+                *out++ = escort.before[n];
+            *out++ = *packet;
+            if (proxy)
+                out[-1].completion_signal = proxy;
+            if (proxy && signal)
                 *out++ = relay_for(packet);
-        } else if (signal) {
+            for (uint32_t n = 0; n < escort.after_count; n++)
+                *out++ = escort.after[n];
+        }
+        if (signal && !proxy) {
             gt_hsa_signal_passed(signal);
             note_milestone(queue, packet, signal);
         }

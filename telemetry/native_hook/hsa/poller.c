@@ -3,7 +3,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
-#include "queue.h"
+#include "escort.h"
 
 #define SHORTEST_PAUSE_NS (2 * GT_MILLISECOND)
 #define LONGEST_PAUSE_NS (32 * GT_MILLISECOND)
@@ -64,7 +64,7 @@ static enum activity poll_queue(struct gt_traced_queue *queue)
 /* With the lock held. */
 static enum activity poll_all(void)
 {
-    enum activity most = IDLE;
+    enum activity most = gt_hsa_escorts_poll() ? WAITING : IDLE;
     for (struct gt_traced_queue *queue = queues; queue; queue = queue->next)
         most = gt_max(most, poll_queue(queue));
     return most;
@@ -159,6 +159,7 @@ struct gt_traced_queue *gt_hsa_poller_remove(const struct gt_hsa_queue *handle)
 void gt_hsa_queue_finish(struct gt_traced_queue *queue)
 {
     gt_hsa_timers_settle(queue);
+    gt_hsa_escorts_forget_queue(queue);
     gt_queue_close(queue->progress, queue->device);
 }
 

@@ -50,7 +50,9 @@ struct gt_traced_queue {
     bool retired;                    /* The runtime has shut down under it. */
     struct gt_hsa_packet *rewritten; /* Room for `batch_limit` packets and their relays. */
     uint64_t batch_limit;
+    uint64_t room_taken;
     struct gt_op *nameless;
+    struct gt_escorted_queue *escorted; /* For escort.h's parts; NULL until they set it. */
     struct gt_timers timers;
 
     /* The latest of the application's signals whose fall to 0 shows that everything up to a
@@ -77,6 +79,9 @@ static inline uint64_t gt_hsa_write_index(const struct gt_hsa_queue *queue)
 /* packets.c */
 void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,
                       void *traced_queue, gt_hsa_writer writer);
+
+/* While a dispatch is in hand: whether `count` packets of ours may be added beside it. */
+bool gt_hsa_make_room(struct gt_traced_queue *queue, uint32_t count);
 
 /* timers.c */
 bool gt_hsa_timers_init(struct gt_timers *timers, uint32_t queue_size);

@@ -44,7 +44,7 @@ static void free_buffers(struct gt_traced_queue *queue)
 static bool intercept(struct gt_traced_queue *queue)
 {
     queue->batch_limit = queue->handle->size;
-    queue->rewritten = malloc(2 * queue->batch_limit * sizeof *queue->rewritten);
+    queue->rewritten = malloc((2 * queue->batch_limit + 1024) * sizeof *queue->rewritten);
     if (queue->rewritten && gt_hsa_timers_init(&queue->timers, queue->handle->size) &&
         gt_hsa.amd_profiling_set_profiler_enabled(queue->handle, true) == GT_HSA_STATUS_SUCCESS &&
         gt_hsa.amd_queue_intercept_register(queue->handle, gt_hsa_intercept, queue) ==
@@ -126,7 +126,6 @@ void gt_hsa_attach_queues(struct gt_hsa_table *amd)
     intercepting = !reason;
     if (intercepting) {
         gt_hsa_attach_kernels();
-        gt_hsa_attach_signals();
     } else {
         gt_degrade(GT_STATE_NO_KERNELS, reason);
     }

@@ -49,6 +49,12 @@ void gt_hsa_signal_passed(uint64_t handle)
         gt_store(&signal->relayed_since_ns, 0);
 }
 
+void gt_hsa_signal_given_to_copy(uint64_t handle, uint32_t device)
+{
+    (void)device;
+    gt_hsa_signal_passed(handle);
+}
+
 void gt_hsa_signal_keep_time(const struct gt_timer *timer, struct gt_hsa_dispatch_time time)
 {
     pthread_mutex_lock(&lock);
@@ -88,6 +94,8 @@ static gt_hsa_status on_amd_profiling_get_dispatch_time(uint64_t agent, uint64_t
 
 static gt_hsa_status on_signal_destroy(uint64_t handle)
 {
+    if (gt_active() && handle)
+        gt_hsa_copies_forget_signal(handle);
     if (gt_active() && handle && gt_map_get(&signals, handle)) {
         pthread_mutex_lock(&lock);
         free(gt_map_remove(&signals, handle));

@@ -1,0 +1,1 @@
+// Part of abi_check.cpp: the declarations in abi_profile.h.
