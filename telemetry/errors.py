@@ -19,6 +19,10 @@ class SegmentError(GputapError):
     """A file is not a segment that this release can read."""
 
 
+class ChoiceError(GputapError):
+    """No traced process fits what the user named, or more than one does."""
+
+
 class CommandError(GputapError):
     """The command to trace could not be started."""
 

@@ -77,6 +77,17 @@ def build_parser() -> argparse.ArgumentParser:
     status = command("status", "show who is traced, and what they are doing")
     status.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
+    thread_trace = command("thread-trace", "save an AMD thread trace of a kernel's next launch")
+    thread_trace.add_argument("pid", metavar="PID", help="a traced process, or its instance id")
+    thread_trace.add_argument("--kernel", required=True, metavar="NAME", help="the kernel to trace")
+    thread_trace.add_argument("--cu", metavar="N", help="the compute unit (default: 1)")
+    thread_trace.add_argument("--simd-mask", metavar="MASK", help="its SIMDs (default: all)")
+    thread_trace.add_argument("--buffer-mib", metavar="N", help="the size of the trace's buffer")
+    thread_trace.add_argument("--output", metavar="DIR", help="where to save the files")
+    thread_trace.add_argument(
+        "--timeout", metavar="DURATION", help="how long to wait for a launch, such as 30s"
+    )
+
     synth = command("synth", "generate load: synthetic kernels, all of them timed")
     synth.add_argument(
         "--kernels", required=True, type=_whole_number(0, 10**15), metavar="N", help="exactly N"
@@ -97,7 +108,7 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--summary", metavar="FILE", help="also write the summary, as JSON")
     for each in (run, demo, collect):
         each.add_argument("--spans", metavar="MODE", help="off, summary (the default) or all")
-    for each in (run, demo, collect, env, status):
+    for each in (run, demo, collect, env, status, thread_trace):
         each.add_argument("--config", metavar="FILE", help="a YAML file of settings")
     return parser
 
@@ -124,7 +135,8 @@ def run_command_line(argv: Sequence[str]) -> int:
             parser.print_help()
             return 0
         # Imported by name, so that no command pays for what another needs.
-        status: int = import_module(f"telemetry.cli.{arguments.name}").main(arguments)
+        module = import_module(f"telemetry.cli.{arguments.name.replace('-', '_')}")
+        status: int = module.main(arguments)
         if sys.stdout:
             sys.stdout.flush()
     except GputapError as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import trio
 
-from telemetry.cli.options import directory_of, settings_from
+from telemetry.cli.options import readable_directory_of, settings_from
 from telemetry.cli.terminal import Page, safe
 from telemetry.cli.wording import (
     ESTIMATED,
@@ -21,7 +21,7 @@ from telemetry.cli.wording import (
     plural,
     size,
 )
-from telemetry.collector.directory import run_directories, unusable, user_folders
+from telemetry.collector.directory import with_its_runs
 from telemetry.collector.peek import peek
 from telemetry.collector.station import STATUS_REQUEST, ask
 from telemetry.exporters.status import DirectoryStatus, ProcessStatus, StatusBoard
@@ -31,15 +31,7 @@ _WORTH_A_NOTE_S = 10
 
 
 def main(arguments: Namespace) -> int:
-    settings = settings_from(arguments)
-    directory = directory_of(settings)
-    try:
-        os.scandir(directory).close()
-    except OSError as error:
-        # The default is made by the first process traced.
-        if settings.dir or not isinstance(error, FileNotFoundError):
-            raise unusable(directory, error) from None
-    runs = (run for folder in user_folders(directory) for run in run_directories(folder))
+    directory, *runs = with_its_runs(readable_directory_of(settings_from(arguments)))
     statuses = [_status_of(directory), *(each for each in map(_status_of, runs) if each.processes)]
     if arguments.json:
         print(msgspec.json.format(msgspec.json.encode({"directories": statuses})).decode())

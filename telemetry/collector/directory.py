@@ -102,6 +102,11 @@ def run_directories(folder: Path) -> list[Path]:
     return _entries(folder, _RUN_FOLDER, folders=True)
 
 
+def with_its_runs(directory: Path) -> list[Path]:
+    """`directory`, and then the private directories in it that can be read."""
+    return [directory, *(run for each in user_folders(directory) for run in run_directories(each))]
+
+
 def try_lock(descriptor: int, kind: int) -> bool:
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)

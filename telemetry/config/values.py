@@ -11,6 +11,8 @@ Parser = Callable[[str], object]
 # The exporter sets these itself, and another value would corrupt its requests.
 _OWN_HEADERS = {"content-encoding", "content-length", "content-type", "transfer-encoding"}
 
+_UNITS_S = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+
 
 class BadValueError(Exception):
     """Its message continues a sentence that begins with where the value came from."""
@@ -50,6 +52,25 @@ def number(
         return value
 
     return parse
+
+
+def duration(least_s: float, most_s: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,12})?)(ms|s|m|h)?", text.strip())
+        seconds = float(match[1]) * _UNITS_S[match[2] or "s"] if match else math.nan
+        if not least_s <= seconds <= most_s:
+            raise BadValueError(
+                f"is {quoted(text)}; use a time from {_in_units(least_s)} to {_in_units(most_s)}, "
+                "such as 10s or 2m"
+            )
+        return seconds
+
+    return parse
+
+
+def _in_units(seconds: float) -> str:
+    unit = next((unit for unit, length in _UNITS_S.items() if seconds >= length), "ms")
+    return f"{seconds / _UNITS_S[unit]:g}{unit}"
 
 
 def path(text: str) -> str:

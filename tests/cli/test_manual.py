@@ -34,6 +34,6 @@ def test_every_cause_of_loss_is_explained_in_the_manual_and_the_summary(make_seg
 
 
 def test_every_command_has_a_section():
-    commands = re.findall(r"^    (\w+)  ", build_parser().format_help(), re.MULTILINE)
+    commands = re.findall(r"^    ([\w-]+)\s", build_parser().format_help(), re.MULTILINE)
 
-    assert sorted(commands) == sorted(re.findall(r"^## (\w+)", MANUAL, re.MULTILINE))
+    assert sorted(commands) == sorted(re.findall(r"^## ([\w-]+)", MANUAL, re.MULTILINE))
