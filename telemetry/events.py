@@ -13,6 +13,8 @@ FORMAT_VERSION = 1
 
 # Stands for kernels or graphs that have no name, or no series of their own.
 OTHER = "_OTHER"
+# Stand for copies and fills among the names of kernels. No kernel's own name is two plain words.
+A_COPY, A_FILL = "memory copy", "memory fill"
 
 Level = Literal["off", "light", "full"]
 HookState = Literal["tracing", "untimed", "no_kernels", "aside"]
@@ -21,7 +23,8 @@ Direction = Literal[
 ]
 MemoryKind = Literal["device", "pinned", "managed"]
 AllocationError = Literal["out_of_memory", "_OTHER"]
-WorkKind = Literal["kernel", "graph", "copy"]
+WorkKind = Literal["kernel", "graph", "copy", "fill"]
+MemoryAction = Literal["alloc", "free", "access", "map", "unmap"]
 
 
 class Process(Struct, frozen=True):
@@ -35,7 +38,7 @@ class Process(Struct, frozen=True):
 
 
 class Work(Struct, frozen=True, gc=False):
-    """Totals for one kernel name, graph or copy direction."""
+    """Totals for one kernel name, graph or copy direction, or for fills."""
 
     launches: int = 0
     bytes: int = 0
@@ -54,6 +57,16 @@ class Work(Struct, frozen=True, gc=False):
             self.in_graphs + other.in_graphs,
             None if untimed else (self.time_ns or 0) + (other.time_ns or 0),
         )
+
+
+class Counter(Struct, frozen=True, gc=False):
+    """A hardware counter's sum over the launches for which it was read."""
+
+    samples: int = 0
+    total: int = 0
+
+    def __add__(self, other: "Counter") -> "Counter":
+        return Counter(self.samples + other.samples, self.total + other.total)
 
 
 class Histogram(Struct, frozen=True):
@@ -88,15 +101,28 @@ class Device(Struct, frozen=True):
     queue_delay: Histogram
     queues_created: int
     queues_active: int
-    oldest_age_ns: int  # Of the oldest timed launch still running; 0 if there is none.
+    # Of the oldest launch known to be unfinished; 0 if there is none. Once the process has ended:
+    # as of its end if there are suspects, and otherwise 0.
+    oldest_age_ns: int
     wait_ns: int | None  # Time that the host spent waiting for this device.
+    fills: Work = Work()
+    bytes_inexact: bool = False  # Some copies or fills are of unknown size.
+    counters: dict[str, dict[str, Counter]] = {}  # By the kernel's name, then the counter's.
+    # While its queue stands still, what the oldest unfinished launch may be: names of kernels,
+    # "graph ID", A_COPY or A_FILL.
+    oldest_suspects: tuple[str, ...] = ()
+    oldest_suspects_complete: bool = False  # It is none but these.
+
+    @property
+    def oldest_is_certain(self) -> bool:
+        return self.oldest_suspects_complete and len(self.oldest_suspects) == 1
 
 
 class Launch(Struct, frozen=True, gc=False, array_like=True, tag="launch"):
-    """A timed kernel, graph launch or copy."""
+    """A timed kernel, graph launch, copy or fill."""
 
     kind: WorkKind
-    name: str  # The kernel's name, the graph's id or the copy's direction.
+    name: str  # The kernel's name, the graph's id, the copy's direction, or "fill".
     device_id: str
     queue: int  # 0 if it has none.
     dispatch_ns: int  # 0 if unknown.
@@ -104,17 +130,17 @@ class Launch(Struct, frozen=True, gc=False, array_like=True, tag="launch"):
     end_ns: int
     complete_ns: int
     weight: int
-    size: int  # A copy's bytes, or a kernel's blocks.
+    size: int  # A copy's or fill's bytes (0 if unknown), or a kernel's blocks.
     block_size: int
 
 
 class MemoryCall(Struct, frozen=True, gc=False, array_like=True, tag="memory"):
-    action: Literal["alloc", "free"]
+    action: MemoryAction
     device_id: str
     begin_ns: int
     end_ns: int
     kind: MemoryKind
-    bytes: int
+    bytes: int  # For an access, map or unmap, 0 if unknown.
     properties: tuple[str, ...]  # Such as "fine_grained".
     error: AllocationError | None
 
@@ -143,10 +169,11 @@ class Batch(Struct, frozen=True):
     traced_ns: int  # The part of that spent at a level other than "off".
     devices: list[Device]  # Only those that it has used.
     lost: dict[str, int]  # By cause; a cause that never arose is absent.
-    # With `spans: summary`, the slowest launches of each kind and some failed allocations. With
+    # With `spans: summary`, the slowest launches of each kind and some failed memory calls. With
     # `spans: all`, every event.
     events: list[Event]
     version: int = FORMAT_VERSION
+    notes: tuple[str, ...] = ()  # What the hook has to tell that does not lessen what it sees.
 
 
 class Delivery(Struct):

@@ -43,6 +43,7 @@ def test_a_version_1_segment_reads_whole(tmp_path):
     assert gpu.copies == {"host_to_device": Work(1, bytes=512, timed=1, time_ns=2000)}
     assert gpu.memory == {"device": Memory(4096, 4196, 2, 1, {"out_of_memory": 1})}
     assert (host.memory["pinned"].live_bytes, gpu.busy_ns, gpu.queues_active) == (512, 8000, 1)
+    assert (gpu.fills, gpu.counters, gpu.oldest_suspects, batch.notes) == (Work(), {}, (), ())
 
 
 def test_every_format_version_has_a_fixture():

@@ -24,6 +24,7 @@ LOSS_CAUSES = {
     "no_timer": "too many launches were in flight to time them all",
     "timing_failed": "the runtime gave no usable time",
     "unfinished": "a queue or process ended before the time of its work was read",
+    "counters": "hardware counters could not be read for one kernel alone, or had no room",
     "invalid": "the record was invalid",
     "span_buffer_full": "there were too many to export as spans",
 }

@@ -1,34 +1,44 @@
 """One process's totals on one device, by name."""
 
 from collections import defaultdict
-from typing import cast
+from collections.abc import Sequence
+from typing import cast, get_args
 
+from telemetry.collector.counter_totals import CounterTotals
 from telemetry.collector.estimate import BusyTime, OpTime
-from telemetry.events import Device, Direction, Work, WorkKind
+from telemetry.events import A_COPY, A_FILL, Device, Direction, Work, WorkKind
 from telemetry.names import exportable
 from telemetry.native_hook.readings import DeviceReading, NewOp, OpReading
+from telemetry.native_hook.records import OpLabel
 
 # More than a hook takes to notice that a launch has ended.
 _NOTICE_NS = 100_000_000
+# These are no part of busy time.
+_TRANSFERS = {"copy": A_COPY, "fill": A_FILL}
 
 
 class DeviceTotals:
     def __init__(self, first: DeviceReading, *, is_host: bool) -> None:
         self.id = "" if is_host else exportable(first.uuid) or "unknown"
         self.awaited = 0  # Launches whose record has not come.
+        self.counters = CounterTotals()
         self._model = exportable(first.model)
         self._ops: dict[int, tuple[WorkKind, str, OpTime]] = {}
         self._namesakes: defaultdict[tuple[WorkKind, str], list[OpTime]] = defaultdict(list)
         self._changed: set[int] = set()  # Ops; also those with launches pending.
-        self._work: dict[WorkKind, dict[str, Work]] = {"kernel": {}, "graph": {}, "copy": {}}
+        self._work: dict[WorkKind, dict[str, Work]] = {kind: {} for kind in get_args(WorkKind)}
         self._busy = BusyTime()
-        self._any_timed = self._any_untimed = self._graph_nodes_inexact = False
+        self._any_timed = self._any_untimed = False
+        self._graph_nodes_inexact = self._bytes_inexact = False
 
     def add_op(self, op: NewOp, name: str) -> OpTime:
         time = OpTime(in_graph=op.in_graph)
         self._ops[op.number] = (op.kind, name, time)
         self._namesakes[op.kind, name].append(time)
-        self._graph_nodes_inexact |= op.inexact
+        if op.kind in _TRANSFERS:
+            self._bytes_inexact |= op.inexact
+        else:
+            self._graph_nodes_inexact |= op.inexact
         return time
 
     def update_op(self, reading: OpReading) -> None:
@@ -37,7 +47,7 @@ class DeviceTotals:
         time.update(reading)
         self.awaited += time.awaited
         self._changed.add(reading.number)
-        if kind != "copy" and not time.work.in_graphs:
+        if kind not in _TRANSFERS and not time.work.in_graphs:
             self._any_timed |= reading.timed > 0
             self._any_untimed |= reading.launches > reading.promised - reading.invalid
 
@@ -54,7 +64,7 @@ class DeviceTotals:
         estimated_ns = pending_ns = 0
         for kind, _, time in changed:
             added_ns = time.estimate(share)
-            if kind != "copy":
+            if kind not in _TRANSFERS:
                 estimated_ns += added_ns
                 pending_ns += round(time.pending * time.mean_ns)
         return estimated_ns, pending_ns
@@ -70,28 +80,37 @@ class DeviceTotals:
         self,
         reading: DeviceReading,
         *,
-        now_ns: int | None,
+        suspects: Sequence[OpLabel],
+        until_ns: int,
+        ended: bool,
         heartbeat_ns: int,
         traced_ns: int,
         has_times: bool,
     ) -> Device | None:
-        """None if the process has not used the device. `now_ns` is None once it has ended."""
+        """None if the process has not used the device. `until_ns` is now, or its end."""
         estimated_ns, pending_ns = self._estimate(reading.unfinished)
         self._add_up_by_name()
+        only_transfers = reading.suspects_complete and all(
+            kind in _TRANSFERS for kind, _, _ in suspects
+        )
         self._busy.update(
             measured_ns=reading.busy_ns,
             traced_ns=traced_ns,
             newly_estimated_ns=estimated_ns,
             pending_ns=pending_ns,
-            running_ns=_running_ns(reading, heartbeat_ns),
+            running_ns=0 if only_transfers else _running_ns(reading, heartbeat_ns),
         )
-        if not (any(self._work.values()) or reading.memory or reading.queues_created):
+        counters = self.counters.snapshot()
+        has_worked = any(self._work.values()) or counters or suspects
+        if not (
+            has_worked or reading.memory or reading.queues_created or reading.wait_ns is not None
+        ):
             return None
 
         is_idle = not (self._work["kernel"] or self._work["graph"])
         has_grounds = self._any_timed or is_idle or self._busy.total_ns > 0
         knows_busy = has_times and traced_ns > 0 and bool(self.id) and has_grounds
-        oldest_ns = reading.oldest_ns
+        oldest_ns = 0 if ended and not suspects else reading.oldest_ns
         return Device(
             id=self.id,
             model=self._model,
@@ -106,9 +125,19 @@ class DeviceTotals:
             queue_delay=reading.queue_delay,
             queues_created=reading.queues_created,
             queues_active=max(0, reading.queues_created - reading.queues_destroyed),
-            oldest_age_ns=max(0, now_ns - oldest_ns) if now_ns and oldest_ns else 0,
+            oldest_age_ns=max(0, until_ns - oldest_ns) if oldest_ns else 0,
             wait_ns=reading.wait_ns,
+            fills=sum(self._work["fill"].values(), Work()),
+            bytes_inexact=self._bytes_inexact,
+            counters=counters,
+            oldest_suspects=tuple(dict.fromkeys(map(_suspects_name, suspects))),
+            oldest_suspects_complete=reading.suspects_complete,
         )
+
+
+def _suspects_name(label: OpLabel) -> str:
+    kind, name, _ = label
+    return f"graph {name}" if kind == "graph" else _TRANSFERS.get(kind, name)
 
 
 def _running_ns(reading: DeviceReading, heartbeat_ns: int) -> int:

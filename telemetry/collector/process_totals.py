@@ -8,8 +8,9 @@ from telemetry.collector.device_totals import DeviceTotals
 from telemetry.collector.identity import Surroundings, describe_process
 from telemetry.events import OTHER, Batch
 from telemetry.names import Demangler, exportable
-from telemetry.native_hook.reader import OpLabel, SegmentReader
+from telemetry.native_hook.reader import SegmentReader
 from telemetry.native_hook.readings import Reading
+from telemetry.native_hook.records import OpLabel
 
 # Enough to empty the largest ring, but an end all the same if a writer keeps ahead of us.
 _MAX_DRAINS = 200
@@ -52,6 +53,7 @@ class ProcessTotals:
         reading = self._reader.read()
         now_ns, to_unix_ns = boot_ns(), self._offset.refreshed_ns()
         await self._take_in_ops(reading)
+        self._take_in_counters(reading)
 
         last_seen_ns = max([reading.heartbeat_ns, *(gpu.last_end_ns for gpu in reading.devices)])
         until_ns = min(now_ns, last_seen_ns) if ended else now_ns
@@ -62,7 +64,9 @@ class ProcessTotals:
         devices = [
             totals.close_interval(
                 device,
-                now_ns=None if ended else now_ns,
+                suspects=[self._labels[op] for op in device.suspects],
+                until_ns=until_ns,
+                ended=ended,
                 heartbeat_ns=min(reading.heartbeat_ns, now_ns),
                 traced_ns=traced_ns,
                 has_times=reading.state == "tracing",
@@ -81,6 +85,7 @@ class ProcessTotals:
             devices=[device for device in devices if device],
             lost=self._losses(reading, ended=ended),
             events=[],
+            notes=tuple(map(exportable, reading.notes)),
         )
         device_ids = [device.id for device in self._devices]
         return replace(self._last, events=self._reader.events(self._labels, device_ids, to_unix_ns))
@@ -98,7 +103,7 @@ class ProcessTotals:
         readings = {op.number: op for op in reading.ops}
         for op in reading.new_ops:
             totals = self._device_of_op[op.number] = self._devices[op.device]
-            name = op.direction or names[op.name] or OTHER
+            name = "fill" if op.kind == "fill" else op.direction or names[op.name] or OTHER
             self._labels[op.number] = (op.kind, name, totals.id)
             time = totals.add_op(op, name)
             if reading.resumed and self._is_first:
@@ -107,8 +112,15 @@ class ProcessTotals:
         for changed in reading.ops:
             self._device_of_op[changed.number].update_op(changed)
 
+    def _take_in_counters(self, reading: Reading) -> None:
+        names = {raw: exportable(raw) for raw in {counter.name for counter in reading.counters}}
+        for counter in reading.counters:
+            _, kernel, _ = self._labels[counter.op]
+            self._device_of_op[counter.op].counters.add(kernel, names[counter.name], counter.gained)
+
     def _losses(self, reading: Reading, *, ended: bool) -> dict[str, int]:
         lost = reading.lost.copy()
+        lost["counters"] += sum(device.counters.lost for device in self._devices)
         if ended:
             lost["unfinished"] += sum(device.awaited for device in self._devices)
         return self._last.lost | {

@@ -40,7 +40,7 @@ class MemoryRow(Struct, frozen=True):
     peak_bytes: int  # In the process, and on the GPU, where it was highest.
 
 
-class ProcessRow(Struct, frozen=True):
+class ProcessRow(Struct, frozen=True, kw_only=True):
     instance_id: str
     pid: int
     executable: str
@@ -51,6 +51,7 @@ class ProcessRow(Struct, frozen=True):
     ended: bool
     kernels: int
     lost: int
+    notes: tuple[str, ...] = ()
 
 
 class Summary(Struct, frozen=True):
@@ -81,6 +82,7 @@ def describe(batch: Batch) -> ProcessRow:
         ended=batch.ended,
         kernels=sum(work.launches for gpu in batch.devices for work in gpu.kernels.values()),
         lost=sum(batch.lost.values()),
+        notes=batch.notes,
     )
 
 

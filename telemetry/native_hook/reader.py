@@ -4,25 +4,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from telemetry.errors import SegmentError
-from telemetry.events import (
-    Event,
-    Histogram,
-    Launch,
-    Level,
-    Memory,
-    MemoryCall,
-    QueueCall,
-    WorkKind,
-)
+from telemetry.events import Counter, Event, Histogram, Level, Memory
 from telemetry.native_hook import vocabulary as words
 from telemetry.native_hook.bindings import c, ffi, last_os_error, reader_library
-from telemetry.native_hook.readings import DeviceReading, Identity, NewOp, OpReading, Reading
+from telemetry.native_hook.readings import (
+    CounterReading,
+    DeviceReading,
+    Identity,
+    NewOp,
+    OpReading,
+    Reading,
+)
+from telemetry.native_hook.records import OpLabel, call_of, launch_of
 
 # See `gt_reading`.
 Depth = Literal["totals", "metrics", "slowest", "all"]
-
-# An op's kind, name and device id.
-OpLabel = tuple[WorkKind, str, str]
 
 _native = reader_library()
 _BOUNDS_NS = tuple(_native.gt_histogram_bounds_ns)
@@ -102,6 +98,11 @@ class SegmentReader:
             devices=[self._device(harvest.devices[i]) for i in range(harvest.device_count)],
             new_ops=new_ops,
             ops=[_op_reading(op) for op in ops],
+            counters=tuple(
+                CounterReading(each.op, self._name(each.name), Counter(each.samples, each.sum))
+                for each in harvest.counters[0 : harvest.counter_count]
+            ),
+            notes=tuple(filter(None, map(self._string, header.notes))),
         )
 
     def events(
@@ -111,9 +112,9 @@ class SegmentReader:
         records = (self._harvest.records[i] for i in range(self._harvest.record_count))
         launch = c.GT_RECORD_LAUNCH
         return [
-            _launch(record, ops, to_unix_ns)
+            launch_of(record, ops, to_unix_ns)
             if record.type == launch
-            else _call(record, device_ids[record.device], to_unix_ns)
+            else call_of(record, device_ids[record.device], to_unix_ns)
             for record in records
         ]
 
@@ -159,6 +160,8 @@ class SegmentReader:
             oldest_ns=device.oldest_ns,
             kernel_duration=_histogram(device.kernel_duration),
             queue_delay=_histogram(device.queue_delay),
+            suspects=tuple(device.suspects.ops[0 : device.suspects.count]),
+            suspects_complete=device.suspects.complete,
         )
 
 
@@ -225,41 +228,3 @@ def _memory(totals: Any) -> Memory:
 
 def _histogram(histogram: Any) -> Histogram:
     return Histogram(_BOUNDS_NS, tuple(histogram.counts), histogram.sum_ns)
-
-
-def _launch(record: Any, ops: Mapping[int, OpLabel], to_unix_ns: int) -> Launch:
-    detail = record.launch
-    dispatch_ns = detail.dispatch_ns
-    return Launch(
-        *ops[detail.op],
-        record.queue_id,
-        dispatch_ns and dispatch_ns + to_unix_ns,
-        record.begin_ns + to_unix_ns,
-        record.end_ns + to_unix_ns,
-        detail.complete_ns + to_unix_ns,
-        detail.weight,
-        record.size,
-        detail.group_size,
-    )
-
-
-def _call(record: Any, device_id: str, to_unix_ns: int) -> MemoryCall | QueueCall:
-    begin_ns, end_ns = record.begin_ns + to_unix_ns, record.end_ns + to_unix_ns
-    if record.type in (c.GT_RECORD_QUEUE_CREATE, c.GT_RECORD_QUEUE_DESTROY):
-        created = record.type == c.GT_RECORD_QUEUE_CREATE
-        return QueueCall(
-            "create" if created else "destroy", device_id, begin_ns, end_ns, record.queue_id
-        )
-    detail = record.memory
-    return MemoryCall(
-        action="alloc" if record.type == c.GT_RECORD_ALLOC else "free",
-        device_id=device_id,
-        begin_ns=begin_ns,
-        end_ns=end_ns,
-        kind=words.MEMORY_KINDS[detail.kind],
-        bytes=record.size,
-        properties=tuple(
-            name for flag, name in words.MEMORY_PROPERTIES.items() if detail.flags & flag
-        ),
-        error=words.ALLOCATION_ERRORS.get(detail.outcome),
-    )

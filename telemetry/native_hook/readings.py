@@ -2,7 +2,16 @@
 
 from msgspec import Struct
 
-from telemetry.events import Direction, Histogram, HookState, Level, Memory, MemoryKind, WorkKind
+from telemetry.events import (
+    Counter,
+    Direction,
+    Histogram,
+    HookState,
+    Level,
+    Memory,
+    MemoryKind,
+    WorkKind,
+)
 
 
 class Identity(Struct, frozen=True):
@@ -17,7 +26,7 @@ class Identity(Struct, frozen=True):
 
 
 class NewOp(Struct, frozen=True):
-    """An op, as described the first time that it has anything to report."""
+    """An op, as described the first time that it has anything to report, or is mentioned."""
 
     number: int
     kind: WorkKind
@@ -42,6 +51,14 @@ class OpReading(Struct, frozen=True, gc=False):
     others_ns: float
 
 
+class CounterReading(Struct, frozen=True, gc=False):
+    """See `gt_counter_harvest`."""
+
+    op: int
+    name: bytes
+    gained: Counter
+
+
 class DeviceReading(Struct, frozen=True):
     """See `gt_device` and `gt_device_harvest`."""
 
@@ -57,6 +74,8 @@ class DeviceReading(Struct, frozen=True):
     oldest_ns: int
     kernel_duration: Histogram
     queue_delay: Histogram
+    suspects: tuple[int, ...] = ()  # Ops.
+    suspects_complete: bool = False
 
 
 class Reading(Struct, frozen=True):
@@ -70,3 +89,5 @@ class Reading(Struct, frozen=True):
     devices: list[DeviceReading]  # The first is the host.
     new_ops: list[NewOp]
     ops: list[OpReading]  # Those that changed.
+    counters: tuple[CounterReading, ...] = ()  # Likewise.
+    notes: tuple[bytes, ...] = ()

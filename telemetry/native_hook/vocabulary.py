@@ -2,7 +2,15 @@
 
 from collections.abc import Mapping
 
-from telemetry.events import AllocationError, Direction, HookState, Level, MemoryKind, WorkKind
+from telemetry.events import (
+    AllocationError,
+    Direction,
+    HookState,
+    Level,
+    MemoryAction,
+    MemoryKind,
+    WorkKind,
+)
 from telemetry.native_hook.bindings import c
 
 LEVELS: dict[int, Level] = {
@@ -20,6 +28,7 @@ WORK_KINDS: dict[int, WorkKind] = {
     c.GT_OP_KERNEL: "kernel",
     c.GT_OP_GRAPH: "graph",
     c.GT_OP_COPY: "copy",
+    c.GT_OP_FILL: "fill",
 }
 DIRECTIONS: dict[int, Direction] = {
     c.GT_HOST_TO_DEVICE: "host_to_device",
@@ -27,6 +36,13 @@ DIRECTIONS: dict[int, Direction] = {
     c.GT_DEVICE_TO_DEVICE: "device_to_device",
     c.GT_PEER_TO_PEER: "peer_to_peer",
     c.GT_HOST_TO_HOST: "host_to_host",
+}
+MEMORY_ACTIONS: dict[int, MemoryAction] = {
+    c.GT_RECORD_ALLOC: "alloc",
+    c.GT_RECORD_FREE: "free",
+    c.GT_RECORD_ACCESS: "access",
+    c.GT_RECORD_MAP: "map",
+    c.GT_RECORD_UNMAP: "unmap",
 }
 MEMORY_KINDS: dict[int, MemoryKind] = {
     c.GT_MEMORY_DEVICE: "device",
@@ -41,6 +57,9 @@ MEMORY_PROPERTIES: dict[int, str] = {
     c.GT_MEMORY_REGISTERED: "registered",
     c.GT_MEMORY_HANDLE: "handle",
     c.GT_MEMORY_STREAM_ORDERED: "stream_ordered",
+    c.GT_MEMORY_READ_ONLY: "read_only",
+    c.GT_MEMORY_GROUP_SEGMENT: "group_segment",
+    c.GT_MEMORY_NO_ACCESS: "no_access",
 }
 ALLOCATION_ERRORS: dict[int, AllocationError] = {
     c.GT_OUT_OF_MEMORY: "out_of_memory",
@@ -50,6 +69,7 @@ LOSSES: dict[int, str] = {
     c.GT_LOSS_NO_TIMER: "no_timer",
     c.GT_LOSS_TIMING_FAILED: "timing_failed",
     c.GT_LOSS_UNFINISHED: "unfinished",
+    c.GT_LOSS_COUNTERS: "counters",
 }
 
 

@@ -196,3 +196,88 @@ def test_times_are_unix_times_and_follow_a_step_of_the_wall_clock(
     assert after.begin_ns == pytest.approx(before.begin_ns - 3600 * SECOND, abs=10**6)
     assert after.end_ns - after.begin_ns == 70
     assert batch.time_ns >= batch.process.started_ns
+
+
+def test_fills_add_up_and_stay_out_of_busy_time_and_the_kernels_histograms(make_segment, follow):
+    segment = make_segment()
+    segment.launch(segment.add_op(b"k"), 0, 100)
+    segment.launch(segment.add_op(b"", c.GT_OP_FILL, bytes=64), 200, 700, weight=2, dispatch_ns=1)
+    segment.add_op(b"", c.GT_OP_FILL, stratum=3, launches=4, bytes=1000)
+
+    batch = follow(segment, "slowest").batch()
+
+    (gpu,) = batch.devices
+    assert gpu.fills == Work(6, bytes=1064, timed=1, estimated=1, time_ns=1000)
+    assert (gpu.busy_ns, gpu.busy_estimated, gpu.bytes_inexact) == (100, False, False)
+    assert (sum(gpu.kernel_duration.counts), sum(gpu.queue_delay.counts)) == (1, 0)
+    assert [(e.kind, e.name) for e in batch.events] == [("kernel", "k"), ("fill", "fill")]
+
+
+@pytest.mark.parametrize("kind", [c.GT_OP_GRAPH, c.GT_OP_COPY, c.GT_OP_FILL])
+def test_inexact_means_nodes_for_a_graph_and_bytes_for_the_rest(make_segment, follow, kind):
+    segment = make_segment()
+    segment.add_op(b"", kind, flags=c.GT_OP_INEXACT, direction=c.GT_HOST_TO_DEVICE, launches=1)
+
+    gpu = follow(segment).gpu()
+
+    is_graph = kind == c.GT_OP_GRAPH
+    assert (gpu.graph_nodes_inexact, gpu.bytes_inexact) == (is_graph, not is_graph)
+    assert gpu.fills.time_ns is None
+
+
+def test_a_device_that_was_only_waited_for_is_reported(make_segment, follow):
+    segment = make_segment()
+    follower = follow(segment)
+    assert follower.batch().devices == []
+
+    segment.devices[1].waits, segment.devices[1].wait_ns = 2, 700
+    assert follower.gpu().wait_ns == 700
+
+
+def test_notes_are_printable_and_follow_the_hook(make_segment, follow):
+    segment = make_segment()
+    follower, notes = follow(segment), segment.header.notes
+    notes[c.GT_NOTE_KERNELS] = 2**63 + 5
+    notes[c.GT_NOTE_COUNTERS] = segment.string(b"no \x1b[2J\xff")
+    notes[c.GT_NOTE_MEMORY] = segment.string(b"x" * 60_000)
+    odd, long = follower.batch().notes
+    assert odd == r"no \x1b[2J\xff"
+    assert len(long.encode()) <= 2048
+
+    notes[c.GT_NOTE_COUNTERS] = notes[c.GT_NOTE_MEMORY] = 0
+    assert follower.batch().notes == ()
+
+
+def memory_call(segment, record_type, **detail):
+    now_ns = segment.started_ns
+    segment.write(type=record_type, device=1, begin_ns=now_ns, end_ns=now_ns, memory=detail)
+
+
+def test_access_and_mapping_are_events_and_not_allocations(make_segment, follow):
+    segment = make_segment()
+    memory_call(segment, c.GT_RECORD_ACCESS, flags=c.GT_MEMORY_READ_ONLY | c.GT_MEMORY_NO_ACCESS)
+    memory_call(segment, c.GT_RECORD_MAP, flags=c.GT_MEMORY_GROUP_SEGMENT, outcome=c.GT_FAILED)
+    memory_call(segment, c.GT_RECORD_UNMAP)
+    memory_call(segment, c.GT_RECORD_MAP, kind=200)
+    memory_call(segment, c.GT_RECORD_ACCESS, outcome=9)
+
+    batch = follow(segment).batch()
+
+    assert [(event.action, event.properties, event.error) for event in batch.events] == [
+        ("access", ("read_only", "no_access"), None),
+        ("map", ("group_segment",), "_OTHER"),
+        ("unmap", (), None),
+    ]
+    assert (batch.devices, batch.lost) == ([], {"invalid": 2})
+
+
+def test_other_failed_calls_are_kept_but_leave_room_for_failed_allocations(make_segment, follow):
+    segment = make_segment(lane_records=128)
+    memory_call(segment, c.GT_RECORD_MAP)
+    for _ in range(100):
+        memory_call(segment, c.GT_RECORD_ACCESS, outcome=c.GT_FAILED)
+    memory_call(segment, c.GT_RECORD_ALLOC, outcome=c.GT_OUT_OF_MEMORY)
+
+    events = follow(segment, "slowest").batch().events
+
+    assert {event.action for event in events} == {"access", "alloc"}

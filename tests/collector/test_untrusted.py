@@ -63,6 +63,8 @@ def test_counters_that_go_backwards_are_not_followed_down(make_segment, follow):
         (lambda header: setattr(header, "abi_version", 99), "format 99.*upgrade the collector"),
         (lambda header: setattr(header, "size", 2**40), "is damaged"),
         (lambda header: setattr(header.layout.ops, "offset", 2**32 - 64), "is damaged"),
+        (lambda header: setattr(header.layout.counters, "offset", 2**32 - 64), "is damaged"),
+        (lambda header: setattr(header.layout.counters, "capacity", 2**31), "is damaged"),
         (lambda header: setattr(header.layout.records, "capacity", 6), "is damaged"),
         (lambda header: setattr(header.layout.read_positions, "capacity", 0), "is damaged"),
     ],
@@ -81,12 +83,15 @@ def test_random_damage_gives_a_batch_or_a_refusal_and_never_a_crash(tmp_path, se
         with closing(HandMadeSegment(tmp_path, lane_records=8)) as segment:
             for n in range(8):
                 segment.launch(segment.add_op(b"k%d" % n), n, 2 * n, lane=n % 2)
+                segment.add_counter(n, b"WAVES", 1, n)
+            segment.stall([1, 2, segment.add_op(b"", c.GT_OP_FILL)])
             layout = segment.header.layout
             targets = [
                 (0, ffi.sizeof("struct gt_header")),
                 (layout.devices.offset, 640),
                 (layout.ops.offset, 512),
                 (layout.queues.offset, 512),
+                (layout.counters.offset, 256),
                 (layout.lanes.offset, segment.header.size - layout.lanes.offset),
             ]
 

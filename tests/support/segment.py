@@ -24,6 +24,7 @@ class HandMadeSegment:
             "devices": ("struct gt_device", 4),
             "ops": ("struct gt_op", 128),
             "queues": ("struct gt_queue", 4),
+            "counters": ("struct gt_counter", 64),
             "strings": ("char", 65536),
             "lanes": ("struct gt_lane", lanes),
             "read_positions": ("uint64_t", lanes),
@@ -69,6 +70,23 @@ class HandMadeSegment:
         self.ops[index] = {"name": self.string(name), "kind": kind, "device": 1, **fields}
         self.header.op_count += 1
         return index
+
+    def add_counter(self, op, name, samples, total):
+        counter = self.counters + self.header.counter_count
+        counter[0] = {"name": self.string(name), "op": op, "sequence": 2 * samples, "sum": total}
+        self.header.counter_count += 1
+        return counter
+
+    def stall(self, suspects, since_ns=0, *, queue=1, count=None):
+        """Makes a queue stand still, since that long after the process's start."""
+        self.queues[queue] = {
+            "id": queue,
+            "device": 1,
+            "oldest_ns": self.started_ns + since_ns,
+            "suspects": suspects,
+            "suspect_count": len(suspects) if count is None else count,
+        }
+        self.header.queue_count = max(self.header.queue_count, queue + 1)
 
     def write(self, lane=0, **fields):
         position = self.lanes[lane].head >> 1

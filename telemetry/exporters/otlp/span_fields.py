@@ -25,8 +25,8 @@ def launch(
     details = {"gputap.queue.id": queue, "gputap.sample.weight": weight}
     if kind == "kernel":
         details |= {"gputap.kernel.blocks": size, "gputap.kernel.block_size": block_size}
-    elif kind == "copy":
-        details["gputap.copy.size"] = size
+    elif kind != "graph":
+        details[f"gputap.{kind}.size"] = size
     return _work(kind, name, device_id) + b"".join(
         _count(key, value) for key, value in details.items() if value
     )
@@ -36,6 +36,8 @@ def launch(
 def _work(kind: WorkKind, name: str, device_id: str) -> bytes:
     if kind == "kernel":
         return named(short_name(name), {"gputap.kernel.name": name, "hw.id": device_id})
+    if kind == "fill":
+        return named(kind, {"hw.id": device_id})
     key = "gputap.graph.id" if kind == "graph" else "gputap.copy.direction"
     return named(f"{kind} {name}", {key: name, "hw.id": device_id})
 
@@ -49,12 +51,13 @@ def call(event: MemoryCall | QueueCall) -> bytes:
     if isinstance(event, QueueCall):
         queue: protobuf.Attributes = {"hw.id": event.device_id, "gputap.queue.id": event.queue}
         return named(f"{event.action} queue", queue)
+    has_size = event.bytes or event.action in ("alloc", "free")
     fields = named(
         f"{event.action} {event.kind}",
         {
             "hw.id": event.device_id,
             "gputap.memory.kind": event.kind,
-            "gputap.memory.size": event.bytes,
+            "gputap.memory.size": event.bytes if has_size else "",
             "gputap.memory.properties": ",".join(event.properties),
             "error.type": event.error or "",
         },

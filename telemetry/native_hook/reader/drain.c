@@ -39,7 +39,7 @@ void gt_learn_tables(struct gt_reader *reader)
         memcpy(&op->totals, &table[op->index], offsetof(struct gt_op, launches));
         __atomic_signal_fence(__ATOMIC_SEQ_CST); /* Or the compiler might check the original. */
         uint8_t kind = op->totals.kind, direction = op->totals.direction;
-        if (kind > GT_OP_COPY || op->totals.device >= reader->device_count ||
+        if (kind > GT_OP_FILL || op->totals.device >= reader->device_count ||
             (kind == GT_OP_COPY && (direction == 0 || direction > GT_HOST_TO_HOST)))
             op->totals.kind = 0;
     }

@@ -67,7 +67,7 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
         op->fold.others_ns += (double)duration_ns * (weight - 1);
     }
     struct gt_device_state *device = reader->devices[op->fold.totals.device];
-    if (kind != GT_OP_COPY)
+    if (kind == GT_OP_KERNEL || kind == GT_OP_GRAPH)
         gt_busy_add(&device->busy, record->begin_ns, record->end_ns);
     if (kind == GT_OP_KERNEL) {
         histogram_add(&device->kernel_duration, duration_ns, weight);
@@ -84,17 +84,20 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
 /* The hook has the totals of these, so they matter only as events. */
 static inline bool fold_call(struct gt_reader *reader, const struct gt_record *record)
 {
-    if (record->type > GT_RECORD_QUEUE_DESTROY)
+    if (record->type > GT_RECORD_UNMAP)
         return true; /* From a later hook. */
-    bool is_memory = record->type == GT_RECORD_ALLOC || record->type == GT_RECORD_FREE;
+    bool is_memory =
+        record->type != GT_RECORD_QUEUE_CREATE && record->type != GT_RECORD_QUEUE_DESTROY;
     if (record->type == 0 || record->device >= reader->device_count ||
         !has_believable_times(reader, record) ||
         (is_memory &&
          (record->memory.kind > GT_MEMORY_MANAGED || record->memory.outcome > GT_FAILED)))
         return false;
     struct gt_slowest *failures = &reader->slowest[0];
-    if (reader->reading == GT_READ_SLOWEST && record->type == GT_RECORD_ALLOC &&
-        record->memory.outcome != GT_SUCCEEDED && failures->count < GT_SLOWEST_OF_A_KIND)
+    /* Other calls' failures leave room for those of allocations, which matter more. */
+    uint32_t room = GT_SLOWEST_OF_A_KIND / (record->type == GT_RECORD_ALLOC ? 1 : 2);
+    if (reader->reading == GT_READ_SLOWEST && is_memory && record->memory.outcome != GT_SUCCEEDED &&
+        failures->count < room)
         failures->records[failures->count++] = *record;
     keep_if_all_are(reader, record);
     return true;

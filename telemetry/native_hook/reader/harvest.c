@@ -40,6 +40,24 @@ static void harvest_devices(struct gt_reader *reader)
     reader->harvest.device_count = reader->device_count;
 }
 
+static struct gt_suspects read_suspects(struct gt_reader *reader, const struct gt_queue *queue,
+                                        uint64_t oldest_ns)
+{
+    struct gt_suspects suspects = {0};
+    uint32_t count = gt_load_acquire(&queue->suspect_count);
+    for (uint32_t i = 0; i < gt_min(count, GT_SUSPECTS); i++) {
+        uint32_t op = gt_load_acquire(&queue->suspects[i]);
+        if (op < reader->op_count && reader->ops[op].fold.totals.kind != 0) {
+            gt_introduce_op(reader, op);
+            suspects.ops[suspects.count++] = op;
+        }
+    }
+    suspects.complete = count > 0 && suspects.count == count;
+    /* If the queue has moved meanwhile, these may be the suspects for another launch. */
+    bool moved = gt_load(&queue->suspect_count) != count || gt_load(&queue->oldest_ns) != oldest_ns;
+    return moved ? (struct gt_suspects){0} : suspects;
+}
+
 static void harvest_queues(struct gt_reader *reader)
 {
     struct gt_table table = reader->header.layout.queues;
@@ -52,8 +70,10 @@ static void harvest_queues(struct gt_reader *reader)
         struct gt_device_harvest *device = &reader->devices[index]->harvest;
         uint64_t submitted = gt_load(&queue->submitted), oldest_ns = gt_load(&queue->oldest_ns);
         device->unfinished += submitted - gt_min(gt_load(&queue->finished), submitted);
-        if (oldest_ns && (device->oldest_ns == 0 || oldest_ns < device->oldest_ns))
+        if (oldest_ns && (device->oldest_ns == 0 || oldest_ns < device->oldest_ns)) {
             device->oldest_ns = oldest_ns;
+            device->suspects = read_suspects(reader, queue, oldest_ns);
+        }
     }
 }
 
@@ -81,6 +101,7 @@ static void harvest_ops(struct gt_reader *reader)
         op->fold.others = op->fold.others_ns = 0;
         op->slow_from_ns = 0;
         op->changed = false;
+        op->introduced = true;
     }
 }
 
@@ -104,8 +125,11 @@ const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader)
 {
     pthread_mutex_lock(&reader->lock);
     gt_mapping_enter(&reader->mapping);
+    /* First, since an op is published before any counter of it. */
+    uint32_t counters = gt_load_acquire(&gt_shared_header(reader)->counter_count);
     gt_learn_tables(reader);
     harvest_ops(reader);
+    gt_harvest_counters(reader, counters);
     harvest_header(reader);
     harvest_devices(reader);
     harvest_queues(reader);

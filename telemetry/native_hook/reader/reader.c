@@ -25,6 +25,7 @@ static bool is_well_formed(const struct gt_header *header, uint64_t file_size)
            fits(header, layout->devices, sizeof(struct gt_device), GT_MAX_DEVICES) &&
            fits(header, layout->ops, sizeof(struct gt_op), GT_MAX_OPS) &&
            fits(header, layout->queues, sizeof(struct gt_queue), GT_MAX_QUEUES) &&
+           fits(header, layout->counters, sizeof(struct gt_counter), GT_MAX_COUNTERS) &&
            fits(header, layout->lanes, sizeof(struct gt_lane), GT_MAX_LANES) &&
            fits(header, layout->read_positions, sizeof(uint64_t), GT_MAX_LANES) &&
            fits(header, layout->records, sizeof(struct gt_record), UINT32_MAX) &&
@@ -56,11 +57,14 @@ static enum gt_refusal read_header(int file, struct gt_header *header)
 static bool allocate(struct gt_reader *reader)
 {
     size_t ops = reader->header.layout.ops.capacity + 1;
+    size_t counters = reader->header.layout.counters.capacity + 1;
     bool keeps_all = reader->reading == GT_READ_ALL;
     size_t records =
         keeps_all ? GT_MAX_KEPT_RECORDS : GT_COUNT(reader->slowest) * GT_SLOWEST_OF_A_KIND;
     return (reader->ops = calloc(ops, sizeof *reader->ops)) &&
            (reader->harvest.ops = malloc(ops * sizeof *reader->harvest.ops)) &&
+           (reader->counters = malloc(counters * sizeof *reader->counters)) &&
+           (reader->harvest.counters = malloc(counters * sizeof *reader->harvest.counters)) &&
            (reader->harvest.records = malloc(records * sizeof(struct gt_record))) &&
            (!keeps_all || (reader->kept = malloc(records * sizeof(struct gt_record))));
 }
@@ -116,8 +120,10 @@ void gt_reader_close(struct gt_reader *reader)
     for (uint32_t i = 0; i < reader->device_count; i++)
         free(reader->devices[i]);
     free(reader->ops);
+    free(reader->counters);
     free(reader->kept);
     free(reader->harvest.ops);
+    free(reader->harvest.counters);
     free(reader->harvest.records);
     pthread_mutex_destroy(&reader->lock);
     free(reader);

@@ -2,7 +2,8 @@
  * file, and calls in once a batch.
  *
  * A segment is untrusted and may change or shrink at any moment, so the reader checks its own
- * copy of whatever it reads. Every index in a harvest is in range. */
+ * copy of whatever it reads. Every index in a harvest is in range, and every op that it mentions
+ * is among its `ops` or those of an earlier one. */
 #ifndef GT_READER_H
 #define GT_READER_H
 
@@ -13,7 +14,7 @@
 enum gt_reading {
     GT_READ_TOTALS,  /* Writes nothing, and leaves the ring to whoever drains it. */
     GT_READ_METRICS, /* Drains and folds. */
-    GT_READ_SLOWEST, /* Also keeps the slowest launches of each kind, and failed allocations. */
+    GT_READ_SLOWEST, /* Also keeps the slowest launches of each kind, and failed memory calls. */
     GT_READ_ALL,     /* Also keeps every record. */
 };
 
@@ -43,12 +44,28 @@ struct gt_op_harvest {
     double others_ns;
 };
 
+/* What a hardware counter has gained since the last harvest. */
+struct gt_counter_harvest {
+    uint64_t name; /* String. */
+    uint32_t op;   /* A kernel. */
+    uint64_t samples;
+    uint64_t sum;
+};
+
+/* The ops of which one is a queue's oldest unfinished launch. */
+struct gt_suspects {
+    uint32_t count;
+    uint32_t ops[GT_SUSPECTS];
+    bool complete; /* It is none but these. */
+};
+
 struct gt_device_harvest {
     struct gt_device totals;
-    uint64_t busy_ns;     /* The union of timed kernels and graphs. */
-    uint64_t last_end_ns; /* Of those. */
-    uint64_t unfinished;  /* Launches on its live queues that are not known to have ended. */
-    uint64_t oldest_ns;   /* Over its live queues; 0 if none is waiting. */
+    uint64_t busy_ns;            /* The union of timed kernels and graphs. */
+    uint64_t last_end_ns;        /* Of those. */
+    uint64_t unfinished;         /* Launches on its live queues that are not known to have ended. */
+    uint64_t oldest_ns;          /* Over its live queues; 0 if none is waiting. */
+    struct gt_suspects suspects; /* Of the queue that `oldest_ns` is from. */
     struct gt_histogram kernel_duration;
     struct gt_histogram queue_delay;
 };
@@ -64,6 +81,8 @@ struct gt_harvest {
     struct gt_device_harvest *devices[GT_MAX_DEVICES];
     uint32_t op_count; /* Only those that changed. */
     struct gt_op_harvest *ops;
+    uint32_t counter_count; /* Likewise. */
+    struct gt_counter_harvest *counters;
     uint32_t record_count; /* Since the last harvest. */
     struct gt_record *records;
 };

@@ -12,6 +12,12 @@ struct gt_op_state {
     struct gt_op_harvest fold; /* `totals` is as of the last harvest; a bad op has kind 0. */
     uint64_t slow_from_ns;     /* A launch quicker than this cannot be among the slowest. */
     bool changed;
+    bool introduced; /* It has been in a harvest. */
+};
+
+struct gt_counter_state {
+    struct gt_counter_harvest last; /* Its totals as of the last harvest. */
+    bool valid;
 };
 
 struct gt_device_state {
@@ -21,7 +27,7 @@ struct gt_device_state {
     struct gt_device_harvest harvest;
 };
 
-/* The slowest launches of one kind. Failed allocations take the place of kind 0. */
+/* The slowest launches of one kind. Failed memory calls take the place of kind 0. */
 struct gt_slowest {
     uint32_t count;
     struct gt_record records[GT_SLOWEST_OF_A_KIND];
@@ -38,12 +44,13 @@ struct gt_reader {
     uint64_t earliest_ns, latest_ns; /* The range of believable times. */
     bool out_of_memory;
 
-    uint32_t device_count, op_count;
+    uint32_t device_count, op_count, counter_count;
     struct gt_device_state *devices[GT_MAX_DEVICES];
     struct gt_op_state *ops;
+    struct gt_counter_state *counters;
 
     uint64_t invalid, not_kept;
-    struct gt_slowest slowest[GT_OP_COPY + 1];
+    struct gt_slowest slowest[GT_OP_FILL + 1];
     uint32_t kept_count;
     struct gt_record *kept;
 
@@ -62,6 +69,18 @@ static inline struct gt_header *gt_shared_header(const struct gt_reader *reader)
 
 /* drain.c. Needs the reader's lock and its mapping's guard. */
 void gt_learn_tables(struct gt_reader *reader);
+
+/* Puts a valid op in the harvest, unless it has been in one. */
+static inline void gt_introduce_op(struct gt_reader *reader, uint32_t index)
+{
+    struct gt_op_state *op = &reader->ops[index];
+    if (!op->introduced)
+        reader->harvest.ops[reader->harvest.op_count++] = op->fold;
+    op->introduced = true;
+}
+
+/* counters.c. `count` is the header's, from before the tables were last learnt. */
+void gt_harvest_counters(struct gt_reader *reader, uint32_t count);
 
 /* slowest.c. Returns a duration that later launches of the record's op must reach to be kept. */
 uint64_t gt_keep_if_slowest(struct gt_slowest *slowest, const struct gt_record *record);
