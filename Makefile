@@ -24,8 +24,9 @@ format: .venv/.installed
 	@$(BIN)/clang-format -i $(C_FILES)
 
 benchmark: native
-	tests/install-packages.sh gcc liblttng-ust-dev lttng-tools
-	$(BIN)/python -m benchmarks.cpu
+	tests/install-packages.sh gcc g++ liblttng-ust-dev lttng-tools
+	tests/rocm_sim/install.sh
+	$(BIN)/python -m benchmarks.cpu; missed=$$?; $(BIN)/python -m benchmarks.amd && exit $$missed
 
 native: .venv/.built
 

@@ -21,18 +21,30 @@ class Comparison:
         return self.target is None or median(self.ratios) >= self.target
 
 
+def verdict(is_met):
+    return "met" if is_met else "MISSED"
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_heading(title, *figures):
+    print()
+    print_row(title, *figures)
+    print("|---|" + "--:|" * len(figures))
+
+
 def print_table(comparisons):
     print("| What | ns | Beside | ns | Times as fast (quartiles) | Target |")
     print("|---|--:|---|--:|--:|---|")
     for each in comparisons:
         low, middle, high = quantiles(each.ratios)
-        verdict = "met" if each.is_met else "MISSED"
-        cells = (
+        print_row(
             each.what,
             f"{median(each.ours_ns):.1f}",
             each.peer,
             f"{median(each.peer_ns):,.1f}",
             f"{middle:.1f} ({low:.1f} to {high:.1f})",
-            "" if each.target is None else f"{each.target:g}: {verdict}",
+            "" if each.target is None else f"{each.target:g}: {verdict(each.is_met)}",
         )
-        print(f"| {' | '.join(cells)} |")
