@@ -1,5 +1,6 @@
 """What the summary says about how far its numbers can be relied on."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from telemetry.cli.wording import (
@@ -7,12 +8,16 @@ from telemetry.cli.wording import (
     ESTIMATED,
     UNKNOWN,
     describe_delivery,
+    duration,
     is_incomplete,
     plural,
 )
-from telemetry.exporters.summary import Summary, WorkRow, together
+from telemetry.exporters.summary import Summary
+from telemetry.exporters.summary_work import UnfinishedRow, WorkRow, together
+from telemetry.names import short_name
 
-_TOP_REASONS = 3
+_TOP_REASONS, _TOP_NOTES, _TOP_UNFINISHED = 3, 6, 3
+_NAME_WIDTH = 60
 _NEARLY_ALL = 0.95
 _MARKS = {
     ESTIMATED: "marks an estimate",
@@ -59,18 +64,26 @@ def _saw_everything(summary: Summary) -> bool:
 
 def _warnings(summary: Summary) -> Iterator[str]:
     """What makes the numbers above less than the whole truth, or needs attention."""
+    yield from map(_unfinished, summary.unfinished[:_TOP_UNFINISHED])
+    if others := len(summary.unfinished[_TOP_UNFINISHED:]):
+        yield f"{plural(others, 'more launch')} stood unfinished too."
     reasons: dict[str, int] = {}
     for process in summary.processes:
         if process.state != "tracing":
             reasons[process.reason] = reasons.get(process.reason, 0) + 1
     for reason, count in list(reasons.items())[:_TOP_REASONS]:
         yield f"{plural(count, 'process')}: {reason}."
+    notes = Counter(note for process in summary.processes for note in dict.fromkeys(process.notes))
+    for note, count in notes.most_common(_TOP_NOTES):
+        yield f"{plural(count, 'process')}: {note.removesuffix('.')}."
     if running := sum(not process.ended for process in summary.processes):
         yield f"{plural(running, 'process')} outlived the command; later work is left out."
     if any(process.level == "off" for process in summary.processes):
         yield "At level off, kernels and copies are not counted."
     if summary.graph_nodes_inexact:
         yield "Some graphs have nodes that could not be counted, so counts are inexact."
+    if summary.bytes_inexact:
+        yield "Some copies or fills were of unknown size, so their bytes are a lower bound."
     for row in summary.memory:
         if row.failures:
             yield f"{plural(row.failures, 'allocation')} of {row.kind} memory failed."
@@ -78,8 +91,18 @@ def _warnings(summary: Summary) -> Iterator[str]:
         yield f"Lost {plural(count, 'event')}: {LOSS_CAUSES.get(cause, cause)}."
 
 
+def _unfinished(row: UnfinishedRow) -> str:
+    names = [short_name(name, _NAME_WIDTH) for name in row.suspects]
+    *first, last = names if row.suspects_complete else [*names, "another"]
+    when = f"When {row.executable} (PID {row.pid}) was last seen"
+    how_long = f"had been unfinished for {duration(row.age_s)}"
+    if first:
+        return f"{when}, a launch {how_long}: {', '.join(first)} or {last}."
+    return f"{when}, {last} {how_long}."
+
+
 def _footnotes(summary: Summary) -> Iterator[str]:
-    rows = [*summary.by_kernel, *summary.by_graph, *summary.copies]
+    rows = [*summary.by_kernel, *summary.by_graph, *summary.transfers]
     work = together("", rows)
     if any(process.source == "synthetic" for process in summary.processes):
         yield "The synthetic GPU is made up; everything that measured it is real."
@@ -95,6 +118,8 @@ def _footnotes(summary: Summary) -> Iterator[str]:
         yield f"{'; '.join(legend)}."
     elif timeable:
         yield "Nothing is estimated."
+    if summary.counters:
+        yield "A counter's mean is over the launches for which it was read."
     if work.in_graphs:
         yield "What runs in a graph is in the graph's time, and not in its own."
     if any(gpu.processes > 1 for gpu in summary.gpus):

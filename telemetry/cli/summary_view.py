@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 
+from telemetry.cli.summary_counters import counter_tables
 from telemetry.cli.summary_notes import mark_of, notes_on
 from telemetry.cli.terminal import Page, safe
 from telemetry.cli.wording import (
@@ -13,7 +14,9 @@ from telemetry.cli.wording import (
     plural,
     size,
 )
-from telemetry.exporters.summary import GpuRow, Summary, WorkRow, together
+from telemetry.exporters.summary import Summary
+from telemetry.exporters.summary_gpus import GpuRow
+from telemetry.exporters.summary_work import WorkRow, together
 
 _TOP_KERNELS, _TOP_GRAPHS = 10, 5
 _BAR_CELLS, _NUMBERS_WIDTH = 20, 44
@@ -39,7 +42,8 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
     device_time_s = sum(row.time_s or 0 for row in (*summary.by_kernel, *summary.by_graph))
     _work(page, "Graph", summary.by_graph, _TOP_GRAPHS, device_time_s)
     _work(page, "Kernel", summary.by_kernel, _TOP_KERNELS, device_time_s)
-    _copies(page, summary)
+    counter_tables(page, summary.counters, _TOP_KERNELS)
+    _transfers(page, summary)
     _memory(page, summary)
     page.line()
     for text, style in notes_on(summary):
@@ -99,14 +103,19 @@ def _work(page: Page, noun: str, rows: list[WorkRow], top: int, total_s: float) 
     page.table(header, cells, align="<".ljust(len(header), ">"))
 
 
-def _copies(page: Page, summary: Summary) -> None:
-    if summary.copies:
+def _size(row: WorkRow, summary: Summary) -> str:
+    return "unknown" if summary.bytes_inexact and not row.bytes else size(row.bytes)
+
+
+def _transfers(page: Page, summary: Summary) -> None:
+    if summary.transfers:
         cells = [
-            (row.name.replace("_", " "), f"{row.launches:,}", size(row.bytes), _time(row))
-            for row in summary.copies
+            (row.name.replace("_", " "), f"{row.launches:,}", _size(row, summary), _time(row))
+            for row in summary.transfers
         ]
+        noun = "Copies and fills" if summary.fills else "Copies"
         page.line()
-        page.table(("Copies", "Count", "Size", "Time"), cells, align="<>>>")
+        page.table((noun, "Count", "Size", "Time"), cells, align="<>>>")
 
 
 def _memory(page: Page, summary: Summary) -> None:

@@ -20,6 +20,15 @@ KERNEL_TIMED = Instrument(
 KERNEL_DURATION = Instrument(
     "gputap.kernel.duration", "histogram", "s", "Device time of one kernel"
 )
+KERNEL_COUNTER = Instrument(
+    "gputap.kernel.counter", "counter", "{count}", "A hardware counter's sum over the launches read"
+)
+KERNEL_COUNTER_SAMPLES = Instrument(
+    "gputap.kernel.counter.samples", "counter", "{kernel}", "Launches for which a counter was read"
+)
+KERNEL_UNFINISHED_AGE = Instrument(
+    "gputap.kernel.unfinished_age", "gauge", "s", "Age of the launch at which a queue stands still"
+)
 GRAPH_LAUNCHES = Instrument("gputap.graph.launches", "counter", "{launch}", "Graphs launched")
 GRAPH_TIME = Instrument("gputap.graph.time", "counter", "s", "Device time of graphs")
 BUSY_TIME = Instrument(
@@ -34,6 +43,9 @@ SYNC_TIME = Instrument(
 COPY_OPERATIONS = Instrument("gputap.copy.operations", "counter", "{copy}", "Copies submitted")
 COPY_IO = Instrument("gputap.copy.io", "counter", "By", "Bytes copied")
 COPY_TIME = Instrument("gputap.copy.time", "counter", "s", "Time spent copying")
+FILL_OPERATIONS = Instrument("gputap.fill.operations", "counter", "{fill}", "Fills submitted")
+FILL_IO = Instrument("gputap.fill.io", "counter", "By", "Bytes filled")
+FILL_TIME = Instrument("gputap.fill.time", "counter", "s", "Time spent filling")
 MEMORY_USAGE = Instrument("gputap.memory.usage", "up-down counter", "By", "Memory held now")
 MEMORY_PEAK = Instrument("gputap.memory.peak", "gauge", "By", "Most memory held at once")
 MEMORY_ALLOCATIONS = Instrument(
@@ -46,7 +58,7 @@ QUEUE_DELAY = Instrument(
     "gputap.queue.delay", "histogram", "s", "Time from a launch to its start on the device"
 )
 QUEUE_OLDEST_AGE = Instrument(
-    "gputap.queue.oldest_age", "gauge", "s", "Age of the oldest timed launch still running"
+    "gputap.queue.oldest_age", "gauge", "s", "Age of the oldest launch known to be unfinished"
 )
 EVENTS_LOST = Instrument(
     "gputap.events.lost", "counter", "{event}", "Events and spans lost; counts and bytes stay exact"

@@ -1,21 +1,23 @@
 """Turns a process's totals into metric points, in no particular wire format."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import get_args
 
 from msgspec import Struct
 
-from telemetry.events import Batch, Device, Histogram
+from telemetry.events import Batch, Device, Histogram, Work
 from telemetry.exporters import instruments, visibility
 from telemetry.exporters.instruments import Instrument
-from telemetry.exporters.series import SeriesBudget
+from telemetry.exporters.series import CounterSeries, SeriesBudget
+from telemetry.exporters.unfinished import UnfinishedSeries
 
-# With two series a slot, two histograms and the fixed series, a GPU stays near 150.
+# With two series a slot, two histograms and the fixed series, a GPU stays near 150. Hardware
+# counters, which have to be asked for, each add two more series a slot.
 KERNEL_SLOTS = 28
 GRAPH_SLOTS = 6
 
-Attributes = dict[str, str]
+Attributes = Mapping[str, str | bool]
 
 
 class Point(Struct, frozen=True):
@@ -34,6 +36,8 @@ class ProcessPoints:
     def __init__(self) -> None:
         self._kernels: dict[str, SeriesBudget] = defaultdict(lambda: SeriesBudget(KERNEL_SLOTS))
         self._graphs: dict[str, SeriesBudget] = defaultdict(lambda: SeriesBudget(GRAPH_SLOTS))
+        self._counters: dict[str, CounterSeries] = defaultdict(CounterSeries)
+        self._unfinished: dict[str, UnfinishedSeries] = defaultdict(UnfinishedSeries)
 
     def update(self, batch: Batch, *, may_evict: bool = True) -> list[Point]:
         """`may_evict` is that of SeriesBudget.update."""
@@ -49,8 +53,9 @@ class ProcessPoints:
             elif device.id:
                 readings += _activity(batch, device)
             readings += _holdings(batch, device)
+            readings += self._suspects(batch, device, delivered=may_evict)
             points += [
-                Point(instrument, identity | attributes, value)
+                Point(instrument, {**identity, **attributes}, value)
                 for instrument, attributes, value in readings
                 if value is not None
             ]
@@ -62,6 +67,11 @@ class ProcessPoints:
             named = {"gputap.kernel.name": name}
             yield instruments.KERNEL_LAUNCHES, named, work.launches
             yield instruments.KERNEL_TIME, named, _seconds(work.time_ns)
+        counters = self._counters[device.id].update(device.counters, holders=kernels)
+        for (kernel, name), counter in counters.items():
+            named = {"gputap.kernel.name": kernel, "gputap.counter.name": name}
+            yield instruments.KERNEL_COUNTER, named, counter.total
+            yield instruments.KERNEL_COUNTER_SAMPLES, named, counter.samples
         graphs = self._graphs[device.id].update(device.graphs, may_evict=may_evict)
         for name, work in graphs.items():
             named = {"gputap.graph.id": name}
@@ -73,6 +83,13 @@ class ProcessPoints:
             (instruments.QUEUE_DELAY, device.queue_delay),
         ):
             yield instrument, {}, histogram if any(histogram.counts) else None
+
+    def _suspects(self, batch: Batch, device: Device, *, delivered: bool) -> Iterator[_Reading]:
+        watched = not batch.ended and visibility.status(batch) not in ("off", "aside")
+        ages = self._unfinished[device.id].update(device, watched=watched, delivered=delivered)
+        for (name, certain), age_ns in ages.items():
+            named: Attributes = {"gputap.kernel.name": name, "gputap.kernel.certain": certain}
+            yield instruments.KERNEL_UNFINISHED_AGE, named, _seconds(age_ns)
 
 
 def _process_points(batch: Batch) -> Iterator[Point]:
@@ -87,8 +104,12 @@ def _totals(device: Device) -> Iterator[_Reading]:
     for direction, work in device.copies.items():
         directed: Attributes = {"gputap.copy.direction": direction}
         yield instruments.COPY_OPERATIONS, directed, work.launches
-        yield instruments.COPY_IO, directed, work.bytes
+        yield instruments.COPY_IO, directed, _bytes(device, work)
         yield instruments.COPY_TIME, directed, _seconds(work.time_ns)
+    if device.fills.launches:
+        yield instruments.FILL_OPERATIONS, {}, device.fills.launches
+        yield instruments.FILL_IO, {}, _bytes(device, device.fills)
+        yield instruments.FILL_TIME, {}, _seconds(device.fills.time_ns)
     failures: Counter[str] = Counter()
     for kind, memory in device.memory.items():
         yield instruments.MEMORY_PEAK, {"gputap.memory.kind": kind}, memory.peak_bytes
@@ -121,6 +142,10 @@ def _activity(batch: Batch, device: Device) -> Iterator[_Reading]:
     # Once times cannot be had, busy time stands still, and would read as an idle GPU.
     if batch.state == "tracing":
         yield instruments.BUSY_TIME, {}, _seconds(device.busy_ns)
+
+
+def _bytes(device: Device, work: Work) -> int | None:
+    return None if device.bytes_inexact and not work.bytes else work.bytes
 
 
 def _seconds(nanoseconds: int | None) -> float | None:

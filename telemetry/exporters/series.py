@@ -1,15 +1,16 @@
 """The series budget: which kernels, or graphs, get a series of their own."""
 
 import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from telemetry.events import OTHER, Work
+from telemetry.events import OTHER, Counter, Work
 
 # The share of a name's score that is left after one update.
 _DECAY = 0.5
 # A name takes a held slot only with this many times the holder's score.
 _HYSTERESIS = 2.0
 _NOTHING = Work()
+_UNREAD = Counter()
 
 
 class SeriesBudget:
@@ -71,6 +72,31 @@ class SeriesBudget:
                     break
                 self._holders.remove(weakest_last.pop())
             self._holders.add(name)
+
+
+class CounterSeries:
+    """Splits hardware counters as a SeriesBudget has split their kernels, with its guarantees."""
+
+    def __init__(self) -> None:
+        # Both by kernel and counter.
+        self._seen: dict[tuple[str, str], Counter] = {}
+        self._series: dict[tuple[str, str], Counter] = {}
+
+    def update(
+        self, totals: Mapping[str, Mapping[str, Counter]], holders: Collection[str]
+    ) -> dict[tuple[str, str], Counter]:
+        """Returns the series to publish now."""
+        for kernel, counters in totals.items():
+            owner = kernel if kernel in holders else OTHER
+            for name, now in counters.items():
+                before = self._seen.get((kernel, name), _UNREAD)
+                if now.samples > before.samples:
+                    self._seen[kernel, name] = now
+                    gained = Counter(now.samples - before.samples, max(now.total - before.total, 0))
+                    self._series[owner, name] = self._series.get((owner, name), _UNREAD) + gained
+        return {
+            key: sums for key, sums in self._series.items() if key[0] in holders or key[0] == OTHER
+        }
 
 
 def _increment(before: Work, now: Work) -> Work:

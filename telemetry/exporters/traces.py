@@ -9,7 +9,7 @@ from msgspec import Struct
 from telemetry.events import Batch, Event, Launch, MemoryCall, Process
 from telemetry.exporters import visibility
 
-SLOWEST = {"kernel": 10, "graph": 3, "copy": 3}
+SLOWEST = {"kernel": 10, "graph": 3, "copy": 3, "fill": 3}
 FAILED_ALLOCATIONS = 3
 # Even if every name is as long as a name can be, such a trace fits one request.
 EVENTS_PER_TRACE = 256
@@ -122,12 +122,15 @@ def _counts(batch: Batch) -> dict[str, int]:
         "gputap.graph.launches": sum(w.launches for d in devices for w in d.graphs.values()),
         "gputap.copy.operations": sum(work.launches for work in copies),
         "gputap.copy.io": sum(work.bytes for work in copies),
+        "gputap.fill.operations": sum(device.fills.launches for device in devices),
+        "gputap.fill.io": sum(device.fills.bytes for device in devices),
         "gputap.events.lost": sum(batch.lost.values()),
     }
 
 
 def _choose(events: list[Event]) -> list[Event]:
     failures = [event for event in events if isinstance(event, MemoryCall) and event.error]
+    failures.sort(key=lambda call: call.action != "alloc")
     chosen: list[Event] = [*failures[:FAILED_ALLOCATIONS]]
     for kind, most in SLOWEST.items():
         launches = [event for event in events if isinstance(event, Launch) and event.kind == kind]

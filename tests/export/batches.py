@@ -7,7 +7,17 @@ import trio
 from msgspec.structs import replace
 
 from telemetry.config import load_settings
-from telemetry.events import Batch, Delivery, Device, Histogram, Launch, Memory, Process, Work
+from telemetry.events import (
+    Batch,
+    Counter,
+    Delivery,
+    Device,
+    Histogram,
+    Launch,
+    Memory,
+    Process,
+    Work,
+)
 from telemetry.exporters.otlp import export_otlp
 
 SECOND = 10**9
@@ -42,6 +52,10 @@ def busy_device(times=1):
         queues_active=2,
         oldest_age_ns=SECOND,
         wait_ns=SECOND // 4 * times,
+        fills=timed(2 * times, 500 * times, bytes=64 * times),
+        counters={"gemm": {"WAVES": Counter(2 * times, 14 * times)}},
+        oldest_suspects=("gemm",),
+        oldest_suspects_complete=True,
     )
 
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 import uuid
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 import trio
@@ -12,8 +12,10 @@ import trio
 from telemetry.collector.directory import segment_paths
 from telemetry.exporters.points import KERNEL_SLOTS
 from telemetry.exporters.traces import FAILED_ALLOCATIONS
+from telemetry.native_hook.bindings import c
 from tests.export.receiver import Reply
 from tests.rocm_sim import rig
+from tests.support.segment import HandMadeSegment
 from tests.support.tracing import GPUTAP
 from tests.testbed.backends import eventually
 
@@ -99,6 +101,32 @@ async def test_a_dead_processs_segment_stays_until_its_totals_are_delivered(job,
     with job.collecting(job.backends.otlp):
         eventually(lambda: segment_paths(job.directory), [])
     job.expect("gputap_kernel_launches_total", 500)
+
+
+def test_fills_counters_and_a_hung_kernel_come_back_from_a_segment(job):
+    job.environment["OTEL_METRIC_EXPORT_INTERVAL"] = "1000"
+    named = f"OTEL_SERVICE_NAME={job.service}\0".encode()
+    with closing(HandMadeSegment(job.directory, environment=named)) as segment:
+        segment.launch(segment.add_op(b"", c.GT_OP_FILL, bytes=4096), 0, 2 * 10**6)
+        segment.add_counter(segment.add_op(b"gemm", launches=9), b"SQ_WAVES", 3, 600)
+        segment.stall([segment.add_op(b"spin", launches=1)])
+        hung = (
+            "gputap_kernel_unfinished_age_seconds"
+            f'{{service_name="{job.service}",gputap_kernel_certain="true"}}'
+        )
+        with job.collecting(job.backends.otlp):
+            job.expect("gputap_fill_operations_total", 1)
+            job.expect("gputap_fill_io_bytes_total", 4096)
+            job.expect("gputap_fill_time_seconds_total", 0.002)
+            job.expect("gputap_kernel_counter_total", {"SQ_WAVES": 600}, by="gputap_counter_name")
+            job.expect("gputap_kernel_counter_samples_total", {"gemm": 3}, by="gputap_kernel_name")
+            eventually(
+                lambda: [*job.backends.promql(f"{hung} > 10", "gputap_kernel_name")], ["spin"]
+            )
+            segment.queues[1].oldest_ns = 0
+            eventually(lambda: job.backends.promql(hung), [0])
+    eventually(lambda: job.sum_of_tag("gputap.fill.io"), 4096)
+    eventually(lambda: [span["duration"] for span in job.spans("gputap.sample.weight")], [2000])
 
 
 def run_on_simulator(job, *scenario, **variables):

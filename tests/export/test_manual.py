@@ -8,12 +8,14 @@ from typing import get_args
 
 import pytest
 import trio
+from msgspec.structs import replace
 
 from telemetry.events import AllocationError, Direction, MemoryCall, MemoryKind, QueueCall
 from telemetry.exporters import instruments, visibility
 from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.traces import EveryEvent, Summaries
+from telemetry.native_hook.vocabulary import MEMORY_PROPERTIES
 from tests.export import decode
 from tests.export.batches import GPU, SECOND, batch, busy_device, exporting, launch, until
 from tests.testbed.backends import eventually, running_backends
@@ -22,12 +24,13 @@ MANUAL = (Path(__file__).parents[2] / "docs/metrics-and-spans.md").read_text()
 
 
 def test_the_table_of_metrics_is_what_is_exported():
-    rows = re.findall(r"(?m)^\| `(gputap\.\S+)` \| (.+?) \| `(\S+)` \| (?:`(\S+)` )?\|", MANUAL)
+    rows = re.findall(r"(?m)^\| `(gputap\.\S+)` \| (.+?) \| `(\S+)` \| (?:(`.+?`) )?\|", MANUAL)
     exported = {}
     for point in ProcessPoints().update(batch(busy_device(), lost={"ring_full": 1})):
         exported.setdefault(point.instrument, set()).update(point.attributes.keys() - {"hw.id"})
     assert sorted(rows) == sorted(
-        (metric.name, metric.kind, metric.unit, "".join(keys)) for metric, keys in exported.items()
+        (metric.name, metric.kind, metric.unit, ", ".join(f"`{key}`" for key in sorted(keys)))
+        for metric, keys in exported.items()
     )
     defined = {v for v in vars(instruments).values() if isinstance(v, instruments.Instrument)}
     assert exported.keys() == defined
@@ -47,8 +50,12 @@ def test_each_attributes_values_are_listed(attribute, values):
     assert set(re.findall(r"`(\w+)`", row)) == set(get_args(values))
 
 
+def test_every_property_of_memory_is_listed():
+    assert [name for name in MEMORY_PROPERTIES.values() if f"`{name}`" not in MANUAL] == []
+
+
 def test_the_attributes_of_spans_are_those_listed():
-    events = [launch(kind=kind) for kind in ("kernel", "graph", "copy")] + [
+    events = [launch(kind=kind) for kind in ("kernel", "graph", "copy", "fill")] + [
         MemoryCall("alloc", GPU, 1, 2, "device", 8, ("fine_grained",), "out_of_memory"),
         QueueCall("create", GPU, 1, 2, 3),
     ]
@@ -66,14 +73,14 @@ async def export_history(endpoint):
     async with exporting(endpoint, **variables) as exporter:
         for age_s in range(60, 361, 60):
             at = partial(batch, at_s=age_s, started_ns=started_ns)
-            await exporter.send(at(busy_device(age_s)))
+            await exporter.send(at(replace(busy_device(age_s), oldest_age_ns=age_s * SECOND)))
             await exporter.send(at(name="blind", state="aside"))
             await until(lambda: not exporter.delivery.processes_pending)
 
 
 def test_the_example_queries_give_the_right_answers(tmp_path):
-    queries = re.findall(r"(?m)^# .*\n(\w.*[)1])$", MANUAL)
-    answers = [[0.5], [1e-9, 0.5], [14 * 360], [0.00099], [100], [1]]
+    queries = re.findall(r"(?m)^# .*\n(\w.*[)\d])$", MANUAL)
+    answers = [[0.5], [1e-9, 0.5], [14 * 360], [0.00099], [100], [7], [360], [1]]
     # Backends of its own, since the queries take in every process.
     with running_backends(tmp_path) as backends:
         trio.run(export_history, backends.otlp)

@@ -2,7 +2,7 @@ import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
 
-from telemetry.events import Histogram, Memory, Work
+from telemetry.events import Counter, Histogram, Memory, Work
 from telemetry.exporters.otlp import wire
 from telemetry.exporters.otlp.encode_metrics import encode_points
 from telemetry.exporters.points import GRAPH_SLOTS, KERNEL_SLOTS, ProcessPoints
@@ -39,6 +39,9 @@ def test_each_total_becomes_a_point_in_its_unit():
         ("kernel.time", GPU, "relu"): 1e-9,
         ("kernel.timed", GPU): 14,
         ("kernel.duration", GPU): 10,
+        ("kernel.counter", GPU, "gemm", "WAVES"): 14,
+        ("kernel.counter.samples", GPU, "gemm", "WAVES"): 2,
+        ("kernel.unfinished_age", GPU, "gemm", True): 1,
         ("graph.launches", GPU, "g1"): 2,
         ("graph.time", GPU, "g1"): 1e-6,
         ("busy.time", GPU): 0.5,
@@ -47,6 +50,9 @@ def test_each_total_becomes_a_point_in_its_unit():
         ("copy.operations", GPU, "host_to_device"): 3,
         ("copy.io", GPU, "host_to_device"): 4096,
         ("copy.time", GPU, "host_to_device"): 3e-6,
+        ("fill.operations", GPU): 2,
+        ("fill.io", GPU): 64,
+        ("fill.time", GPU): 5e-7,
         ("memory.usage", GPU, "device"): 100,
         ("memory.peak", GPU, "device"): 300,
         ("memory.allocations", GPU): 5,
@@ -85,6 +91,23 @@ def test_what_was_not_timed_has_no_time():
     assert {"kernel.launches", "copy.io"} <= names
     assert not names & {"kernel.time", "kernel.duration", "copy.time", "busy.time", "sync.time"}
     assert "queue.oldest_age" not in names
+
+
+def test_fills_and_counters_have_no_point_for_what_is_not_known():
+    def names(**fields):
+        return {key[0] for key in values(batch(device(kernels={"k": Work(5)}, **fields)))}
+
+    assert not [name for name in names() if "fill" in name or "counter" in name]
+    assert names(fills=Work(2, 8)) - names() == {"fill.operations", "fill.io"}
+    assert names(fills=Work(2), bytes_inexact=True) - names() == {"fill.operations"}
+
+
+def test_counters_follow_their_kernels_slots():
+    work = {f"n{number}": timed(1, number) for number in range(100)}
+    found = values(batch(device(kernels=work, counters={n: {"C": Counter(1, 3)} for n in work})))
+    kernels = {key[2]: value for key, value in found.items() if key[0] == "kernel.launches"}
+    totals = {key[2]: value for key, value in found.items() if key[0] == "kernel.counter"}
+    assert totals == {name: 3 * launches for name, launches in kernels.items()}
 
 
 def test_an_idle_process_has_an_explicit_zero():

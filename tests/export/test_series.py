@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from telemetry.events import OTHER, Work
-from telemetry.exporters.series import SeriesBudget
+from telemetry.events import OTHER, Counter, Work
+from telemetry.exporters.series import CounterSeries, SeriesBudget
 from tests.export.batches import timed
 
 
@@ -37,6 +37,23 @@ def test_what_the_backend_keeps_never_falls_and_adds_up_though_exports_fail(step
         if delivered := delivers:
             backend |= series
             assert sum(backend.values(), Work()) == sum(workload.totals.values(), Work())
+
+
+KERNEL = st.sampled_from([*"abc", OTHER])
+READINGS = st.dictionaries(KERNEL, st.builds(Counter, st.integers(1, 5), st.integers(0, 99)))
+
+
+@given(st.lists(st.tuples(READINGS, st.sets(KERNEL)), max_size=20))
+def test_counters_never_fall_and_add_up_as_slots_change_hands(steps):
+    counters, totals, backend = CounterSeries(), {}, {}
+    for readings, holders in steps:
+        for kernel, gained in readings.items():
+            totals[kernel] = totals.get(kernel, Counter()) + gained
+        series = counters.update({kernel: {"C": sums} for kernel, sums in totals.items()}, holders)
+        assert {kernel for kernel, _ in series} <= holders | {OTHER}
+        assert all(sums.total >= backend.get(key, sums).total for key, sums in series.items())
+        backend |= series
+        assert sum(backend.values(), Counter()) == sum(totals.values(), Counter())
 
 
 def test_slots_go_by_time_and_not_by_launches():

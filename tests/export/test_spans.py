@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -64,6 +65,22 @@ def test_a_failed_allocation_is_an_error():
     assert span_of(replace(FAILED, error=None)).status.code == Status.STATUS_CODE_UNSET
 
 
+@pytest.mark.parametrize(
+    ("event", "name", "sizes"),
+    [
+        (launch(kind="fill", name="fill"), "fill", {"gputap.fill.size": 8}),
+        (launch(kind="fill", name="fill", size=0), "fill", {}),
+        (replace(FAILED, action="map", bytes=9), "map device", {"gputap.memory.size": 9}),
+        (replace(FAILED, action="access", bytes=0), "access device", {}),
+        (replace(FAILED, bytes=0), "alloc device", {"gputap.memory.size": 0}),
+    ],
+)
+def test_a_size_is_given_only_if_it_is_known(event, name, sizes):
+    span = span_of(event)
+    assert span.name == name
+    assert {key: n for key, n in decode.attributes(span).items() if "size" in key} == sizes
+
+
 def test_ids_depend_on_the_process_and_the_event_alone():
     alone = span_of(launch())
     ((_, _, among_others),) = traces(EveryEvent(), batch(events=[launch(5), launch()], at_s=9))
@@ -76,7 +93,7 @@ def test_ids_depend_on_the_process_and_the_event_alone():
 
 
 NUMBER = st.integers(-1, 3) | st.integers(0, 2**65)
-KIND = st.sampled_from(["kernel", "graph", "copy"])
+KIND = st.sampled_from(["kernel", "graph", "copy", "fill"])
 EVENT = (
     st.builds(Launch, KIND, st.text(max_size=200), st.just(GPU), *[NUMBER] * 8)
     | st.builds(MemoryCall, begin_ns=NUMBER, end_ns=NUMBER, bytes=NUMBER)
@@ -126,6 +143,8 @@ def test_a_summary_tells_what_happened_in_its_own_interval():
         "gputap.graph.launches": 10,
         "gputap.copy.operations": 15,
         "gputap.copy.io": 5 * 4096,
+        "gputap.fill.operations": 10,
+        "gputap.fill.io": 5 * 64,
         "gputap.events.lost": 5,
         "gputap.busy.time": 2.5,
         "gputap.busy.estimated": True,
@@ -141,6 +160,8 @@ def test_a_summarys_children_are_the_slowest_of_each_kind_and_the_failures():
         launch(1),
         launch(2, name="relu"),
         launch(7, "graph"),
+        launch(8, "fill"),
+        *[replace(FAILED, action="map")] * 3,
         FAILED,
         replace(FAILED, error=None),
     ]
@@ -154,7 +175,9 @@ def test_a_summarys_children_are_the_slowest_of_each_kind_and_the_failures():
         "relu": [2],
         "copy": [5, 4, 3],
         "graph": [7],
+        "fill": [8],
         "alloc": [5],
+        "map": [5, 5],
     }
 
 

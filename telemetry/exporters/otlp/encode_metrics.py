@@ -12,7 +12,7 @@ from telemetry.events import Batch, Histogram
 from telemetry.exporters.instruments import Instrument
 from telemetry.exporters.otlp import wire
 from telemetry.exporters.otlp.wire import Part, clamp
-from telemetry.exporters.points import Point
+from telemetry.exporters.points import Attributes, Point
 
 _CUMULATIVE = sdk.AggregationTemporality.CUMULATIVE
 _SCOPE = InstrumentationScope(wire.SCOPE_NAME, wire.SCOPE_VERSION)
@@ -67,7 +67,7 @@ def _metric(instrument: Instrument, points: list[Point], start_ns: int, time_ns:
 
 
 def _histogram_point(
-    attributes: dict[str, str], histogram: Histogram, start_ns: int, time_ns: int
+    attributes: Attributes, histogram: Histogram, start_ns: int, time_ns: int
 ) -> sdk.HistogramDataPoint:
     # Their sum must fit too.
     counts = [min(count, wire.INT64_MAX // len(histogram.counts)) for count in histogram.counts]
