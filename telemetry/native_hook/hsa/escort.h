@@ -27,4 +27,49 @@ void gt_hsa_escorts_forget_queue(struct gt_traced_queue *queue);
 void gt_hsa_attach_escorts(void);
 void gt_hsa_detach_escorts(void);
 
+/* The rest is for the clients: thread trace and counters. */
+
+/* Each member has the meaning of its namesake above. `poll`, `forget_queue` and `detach` never run
+ * at the same time, but `offer` may run beside them, and on several queues at once. */
+struct gt_hsa_escort_client {
+    void (*attach)(void);
+    void (*detach)(void);
+    /* Only while the client is switched on. */
+    struct gt_hsa_escort (*offer)(struct gt_traced_queue *queue,
+                                  const struct gt_hsa_packet *dispatch, struct gt_op *op);
+    bool (*poll)(void);
+    /* If `queue->retired`, it was never destroyed, and the GPU may still be running it. */
+    void (*forget_queue)(struct gt_traced_queue *queue);
+    /* The process is exiting, and the last poll has been. May be NULL. */
+    void (*leave)(void);
+};
+
+/* In order of precedence: a dispatch that one escorts is not offered to the next. */
+enum gt_hsa_escort_role {
+    GT_HSA_ESCORT_TRACE,
+    GT_HSA_ESCORT_COUNTERS,
+    GT_HSA_ESCORT_ROLES,
+};
+
+struct gt_escorted_queue {
+    bool enabled;
+    struct gt_counted_queue *counted;
+};
+
+/* These three take no lock. Every client is off after it has been detached. */
+void gt_hsa_escort_switch(enum gt_hsa_escort_role role, bool on);
+/* One client at a time measures on a device. A claim also fails while a client that takes
+ * precedence is switched on. */
+bool gt_hsa_escort_claim(enum gt_hsa_escort_role role, uint32_t device);
+void gt_hsa_escort_release(uint32_t device);
+
+/* Within an offer, without gt_aql_lock. If the queue has yet to have the packet that enables
+ * measuring, and there is room, this takes the room, writes the packet and returns 1. The packet
+ * must then lead the escort. */
+uint32_t gt_hsa_escort_enable(struct gt_traced_queue *queue, struct gt_hsa_packet *packet);
+
+/* aqlprofile makes objects at their first use, and exit handlers destroy them. Called after such
+ * a use, this has the last poll come before that. */
+void gt_hsa_escort_poll_before_exit(void);
+
 #endif

@@ -1,0 +1,15 @@
+/* The part of the GPU that aqlprofile's commands drive. */
+#ifndef SIM_PROFILER_H
+#define SIM_PROFILER_H
+
+#include "pm4.h"
+#include "sim.h"
+
+/* pm4.c */
+void pm4_run(const struct queue *queue, const struct pm4_packet *packet);
+/* Around each kernel, on its queue's thread. `name` is empty for ROCr's own. */
+void pm4_kernel_begins(const struct queue *queue, const hsa_kernel_dispatch_packet_t *packet,
+                       const char *name);
+void pm4_kernel_ends(const struct queue *queue);
+
+#endif
