@@ -1,5 +1,6 @@
 """A segment can hold anything, and change at any moment."""
 
+import io
 import os
 import random
 import shutil
@@ -11,8 +12,12 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from telemetry.cli.summary_view import render_summary
+from telemetry.cli.terminal import Page
 from telemetry.errors import SegmentError
 from telemetry.events import Work
+from telemetry.exporters.otlp.encode_metrics import encode_points
+from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.native_hook.bindings import c, ffi
 from tests.support.commands import synth
@@ -100,13 +105,16 @@ def test_random_damage_gives_a_batch_or_a_refusal_and_never_a_crash(tmp_path, se
                     memory[start + rng.randrange(length)] = rng.choice([0, 1, 2, 3, 128, 255])
 
             damage()
-            builder = SummaryBuilder()
+            builder, points = SummaryBuilder(), ProcessPoints()
             with suppress(SegmentError), closing(Follower(segment.path)) as follower:
                 for _ in range(3):
-                    builder.add(follower.batch())
+                    builder.add(batch := follower.batch())
+                    assert list(encode_points(batch, points.update(batch)))
                     batches += 1
                     damage()
-            assert msgspec.json.encode(builder.finish(None))
+            summary = builder.finish(None)
+            assert msgspec.json.encode(summary)
+            render_summary(Page(io.StringIO()), summary, "job")
     assert batches > 50
 
 
