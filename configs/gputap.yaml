@@ -7,11 +7,20 @@
 # off: nothing. light: exact counts and sampled times. full: everything timed.
 #level: light
 
+# The highest level that the collector will ask of a process, for `gputap level` or for itself.
+#max_level: full
+
 # The share of a workload's time that the hook may spend at light.
 #overhead_budget: 0.01
 
 # Shared memory for each traced process. A larger segment rides out longer bursts.
 #segment_mib: 8
+
+# false keeps the hooks out altogether. Unlike level off, it cannot be undone in a running process.
+#enabled: true
+
+# AMD hardware counters to read around sampled kernels. Those kernels then run alone.
+#counters: [SQ_WAVES, GRBM_COUNT]
 
 # off; summary: a short trace for each interval of work; all: a span for each event.
 spans: summary

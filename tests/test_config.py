@@ -60,6 +60,10 @@ def test_the_file_is_named_by_a_variable_unless_a_flag_names_one(load, tmp_path)
         ({}, {"GPUTAP_SEGMENT_MIB": "1.5"}, "is '1.5'; use a whole number from 1 to 256"),
         ({}, {"GPUTAP_SEGMENT_MIB": "257"}, "GPUTAP_SEGMENT_MIB is '257'"),
         ({}, {"GPUTAP_SPANS": "a\nb"}, r"GPUTAP_SPANS is 'a\nb'; use off, summary or all"),
+        ({}, {"GPUTAP_ENABLED": "maybe"}, "GPUTAP_ENABLED is 'maybe'; use true or false"),
+        ({}, {"GPUTAP_MAX_LEVEL": "max"}, "GPUTAP_MAX_LEVEL is 'max'; use off, light or full"),
+        ({"counters": "SQ_WAVES A B"}, {}, "--counters has 'SQ_WAVES A B'; use names such as"),
+        ({"counters": "A," * 257}, {}, "--counters has 257 names; use 256 at most"),
         ({}, {"GPUTAP_CONFIG": "/"}, "cannot read /: Is a directory; give GPUTAP_CONFIG the path"),
     ],
 )
@@ -81,7 +85,15 @@ def test_an_empty_file_or_value_leaves_the_defaults(load, content):
     assert load(content) == Settings()
 
 
+@pytest.mark.parametrize(
+    "names", ["[SQ_WAVES, TCC:3]", "SQ_WAVES, TCC:3,", "\n- SQ_WAVES\n- TCC:3"]
+)
+def test_counters_are_a_list_or_have_commas(load, names):
+    assert load(f"counters: {names}").counters == ("SQ_WAVES", "TCC:3")
+
+
 BAD_FILES = {
+    "line 1: counters has 'SQ-WAVES'; use names": "counters: [SQ-WAVES]",
     "line 1: unknown key 'levle'; did you mean level?": "levle: full",
     "line 2: unknown key 'otlp.timeout'; did you mean timeout_s?": "otlp:\n  timeout: 1",
     "unknown key 'endpoint'; did you mean otlp.endpoint?": f"otlp:\nendpoint: {BASE}",

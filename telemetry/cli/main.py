@@ -104,6 +104,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     for each in (run, demo, env):
         each.add_argument("--level", metavar="LEVEL", help="off, light (the default) or full")
+    for each in (run, env):
+        each.add_argument("--counters", metavar="NAMES", help="AMD hardware counters, with commas")
     for each in (run, demo):
         each.add_argument("--summary", metavar="FILE", help="also write the summary, as JSON")
     for each in (run, demo, collect):

@@ -10,7 +10,7 @@ from telemetry.errors import SettingsError
 
 
 def settings_from(arguments: Namespace) -> Settings:
-    flags = {name: getattr(arguments, name, None) for name in ("level", "spans")}
+    flags = {name: getattr(arguments, name, None) for name in ("level", "spans", "counters")}
     return load_settings(flags, os.environ, arguments.config)
 
 

@@ -112,6 +112,8 @@ def _read_section(node: yaml.Node, section: str) -> Iterator[tuple[str, object]]
 def _read_value(node: yaml.Node, key: str) -> object:
     if KEYS[key] is values.headers:
         return dict(values.header(name, _text(value)) for _, name, value in _entries(node, key))
+    if KEYS[key] is values.counters and isinstance(node, yaml.SequenceNode):
+        return values.counters(",".join(map(_text, node.value)))
     return KEYS[key](_text(node))
 
 

@@ -21,6 +21,9 @@ GENERAL: dict[str, Parser] = {
     "segment_mib": values.number(int, "a whole number", 1, 256),
     "spans": values.choice(*get_args(SpanMode)),
     "shutdown_timeout_s": values.number(float, "seconds", 0.1, 3600),
+    "enabled": values.switch,
+    "counters": values.counters,
+    "max_level": values.choice(*get_args(Level)),
 }
 
 # Under `otlp` for both signals, and under `otlp.<signal>` for one.

@@ -35,12 +35,15 @@ class Target(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
-    # The hooks read these four from GPUTAP_* variables; None leaves the choice to them.
+    # The hooks read these six from GPUTAP_* variables; None leaves the choice to them.
     dir: str | None = None
     level: Level | None = None
     overhead_budget: float | None = None
     segment_mib: int | None = None
+    enabled: bool | None = None
+    counters: tuple[str, ...] = ()
 
+    max_level: Level | None = None
     spans: SpanMode = "summary"
     shutdown_timeout_s: float = 5.0
     metrics: Target | None = None

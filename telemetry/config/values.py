@@ -11,6 +11,10 @@ Parser = Callable[[str], object]
 # The exporter sets these itself, and another value would corrupt its requests.
 _OWN_HEADERS = {"content-encoding", "content-length", "content-type", "transfer-encoding"}
 
+# The words that the hooks accept too.
+FALSE_WORDS, _TRUE_WORDS = ("false", "0", "no", "off"), ("true", "1", "yes", "on")
+
+_MAX_COUNTERS = 256
 _UNITS_S = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
@@ -37,6 +41,25 @@ def choice(*valid: str) -> Callable[[str], str]:
         return text.lower()
 
     return parse
+
+
+def switch(text: str) -> bool:
+    if text.lower() not in (*FALSE_WORDS, *_TRUE_WORDS):
+        raise BadValueError(f"is {quoted(text)}; use true or false")
+    return text.lower() in _TRUE_WORDS
+
+
+def counters(text: str) -> tuple[str, ...]:
+    """Only their spelling is checked, since the hook alone knows what a GPU has."""
+    names = tuple(name.strip() for name in text.split(",") if name.strip())
+    if len(names) > _MAX_COUNTERS:
+        raise BadValueError(f"has {len(names)} names; use {_MAX_COUNTERS} at most")
+    for name in names:
+        if not re.fullmatch(r"\w{1,64}(:\w{1,16})?", name, re.ASCII):
+            raise BadValueError(
+                f"has {quoted(name)}; use names such as SQ_WAVES or SQ:4, with commas between"
+            )
+    return names
 
 
 def number(
