@@ -23,6 +23,10 @@ class ChoiceError(GputapError):
     """No traced process fits what the user named, or more than one does."""
 
 
+class LevelError(GputapError):
+    """A change of level was refused, or could not be asked for."""
+
+
 class CommandError(GputapError):
     """The command to trace could not be started."""
 

@@ -9,7 +9,8 @@ import msgspec
 import trio
 
 from telemetry.collector.collect import Collector
-from telemetry.collector.station import answer_requests
+from telemetry.collector.levels import LevelAnswer, LevelRequest
+from telemetry.collector.station import LEVEL_REQUEST, STATUS_REQUEST, answer_requests
 from telemetry.config import Settings
 from telemetry.events import Batch, Delivery
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
@@ -43,6 +44,7 @@ class Service:
             directory,
             _depth(settings),
             level=None if transient else settings.level,
+            max_level=settings.max_level,
             overhead_budget=None if transient else settings.overhead_budget,
         )
 
@@ -54,7 +56,7 @@ class Service:
     ) -> None:
         """Until `collector.stop()`; then read every segment once more, and flush the exporters."""
         async with trio.open_nursery() as answering:
-            answering.start_soon(answer_requests, listener, self._status_for)
+            answering.start_soon(answer_requests, listener, self._reply)
             async with trio.open_nursery() as pipeline:
                 exporters = (
                     [await self._start_otlp(pipeline, self.delivery)] if self.delivery else []
@@ -89,12 +91,23 @@ class Service:
         for exporter in exporters:
             exporter.close()
 
-    def _status_for(self, uid: int) -> bytes:
-        processes = self._board.processes(uid)
+    def _reply(self, request: bytes, uid: int) -> bytes:
+        if request == STATUS_REQUEST:
+            return msgspec.json.encode(self._status_for(uid))
+        if request.startswith(LEVEL_REQUEST):
+            return msgspec.json.encode(self._change_levels(request[len(LEVEL_REQUEST) :], uid))
+        return b""
+
+    def _status_for(self, uid: int) -> DirectoryStatus:
         directory = os.fsencode(self._directory).decode(errors="replace")
-        return msgspec.json.encode(
-            DirectoryStatus(directory, os.getpid(), self.delivery, processes)
-        )
+        return DirectoryStatus(directory, os.getpid(), self.delivery, self._board.processes(uid))
+
+    def _change_levels(self, body: bytes, uid: int) -> LevelAnswer:
+        try:
+            request = msgspec.json.decode(body, type=LevelRequest)
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return LevelAnswer(refusal="it cannot read the request; use its release of gputap")
+        return self.collector.change_levels(request, uid)
 
 
 def _depth(settings: Settings) -> Depth:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from telemetry.config import Settings, load_settings
+from telemetry.config import Settings, load_settings, values
 from telemetry.config.keys import CONNECTION, GENERAL, KEYS
 from telemetry.errors import SettingsError
 
@@ -90,6 +90,20 @@ def test_an_empty_file_or_value_leaves_the_defaults(load, content):
 )
 def test_counters_are_a_list_or_have_commas(load, names):
     assert load(f"counters: {names}").counters == ("SQ_WAVES", "TCC:3")
+
+
+def test_a_duration_has_a_unit_or_is_in_seconds():
+    parse = values.duration(0.5, 3600)
+    assert [parse(text) for text in ("500ms", "10s", "2m", "1h", "1.5")] == [
+        0.5,
+        10,
+        120,
+        3600,
+        1.5,
+    ]
+    for text in ("", "0", "499ms", "61m", "-1s", "nan", "1e3", "1d", "9" * 5000):
+        with pytest.raises(values.BadValueError, match="from 500ms to 1h"):
+            parse(text)
 
 
 BAD_FILES = {

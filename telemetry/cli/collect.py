@@ -1,19 +1,20 @@
 """`gputap collect`: the service."""
 
 import logging
-import resource
 import signal
 import socket
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
 
 import trio
 
 from telemetry.cli.options import directory_of, settings_from
 from telemetry.cli.wording import describe_delivery, plural
+from telemetry.collector.levels import exceeds
+from telemetry.collector.segment_file import allow_many_segments
 from telemetry.collector.station import take_station
 from telemetry.config import Settings
+from telemetry.errors import SettingsError
 from telemetry.events import Batch
 from telemetry.exporters.summary import describe
 from telemetry.service import Service
@@ -25,9 +26,12 @@ def main(arguments: Namespace) -> int:
     settings = settings_from(arguments)
     directory = directory_of(settings)
     _log.setLevel(logging.INFO)
-    with suppress(OSError, ValueError):  # Each process followed takes a descriptor.
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    if exceeds(settings.level, settings.max_level):
+        raise SettingsError(
+            f"level is {settings.level}, but max_level is {settings.max_level}; "
+            "lower the one or raise the other"
+        )
+    allow_many_segments()
     with take_station(directory) as listener:
         trio.run(_serve_until_signalled, directory, settings, listener)
     return 0

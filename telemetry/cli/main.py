@@ -77,6 +77,19 @@ def build_parser() -> argparse.ArgumentParser:
     status = command("status", "show who is traced, and what they are doing")
     status.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
+    level = command(
+        "level",
+        "change the level of running processes",
+        usage="gputap level LEVEL (PID [PID ...] | --all) [--for DURATION] [--config FILE]",
+    )
+    level.add_argument("wanted", metavar="LEVEL", help="off, light or full; reset ends a change")
+    pids = level.add_argument("pids", nargs="+", metavar="PID", help="or an instance id")
+    pids.required = False  # With nargs="*", argparse would refuse those that follow a flag.
+    level.add_argument("--all", action="store_true", help="every process that you may change")
+    level.add_argument(
+        "--for", dest="duration", metavar="DURATION", help="end the change after, say, 10s or 2m"
+    )
+
     thread_trace = command("thread-trace", "save an AMD thread trace of a kernel's next launch")
     thread_trace.add_argument("pid", metavar="PID", help="a traced process, or its instance id")
     thread_trace.add_argument("--kernel", required=True, metavar="NAME", help="the kernel to trace")
@@ -110,7 +123,7 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--summary", metavar="FILE", help="also write the summary, as JSON")
     for each in (run, demo, collect):
         each.add_argument("--spans", metavar="MODE", help="off, summary (the default) or all")
-    for each in (run, demo, collect, env, status, thread_trace):
+    for each in (run, demo, collect, env, status, level, thread_trace):
         each.add_argument("--config", metavar="FILE", help="a YAML file of settings")
     return parser
 

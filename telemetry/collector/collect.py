@@ -9,6 +9,13 @@ from pathlib import Path
 import trio
 
 from telemetry.collector.discovery import Discovery
+from telemetry.collector.levels import (
+    LevelAnswer,
+    LevelRequest,
+    change_level,
+    exceeds,
+    uphold_level,
+)
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile, remove_segment
 from telemetry.errors import SegmentError
@@ -34,11 +41,13 @@ class Collector:
         depth: Depth,
         *,
         level: Level | None = None,
+        max_level: Level | None = None,
         overhead_budget: float | None = None,
     ) -> None:
         self._directory = directory
         self._depth = depth
         self._level = level
+        self._max_level = max_level
         self._overhead_budget = overhead_budget
         self._pump = Pump()
         self._demangler = Demangler()
@@ -74,6 +83,18 @@ class Collector:
 
     def any_alive(self) -> bool:
         return any(segment.is_alive() for segment in self._followed.values())
+
+    def change_levels(self, request: LevelRequest, uid: int) -> LevelAnswer:
+        """On behalf of this user."""
+        if exceeds(request.level, self._max_level):
+            return LevelAnswer(refusal=f"its max_level is {self._max_level}; ask its operator")
+        asked = []
+        for instance_id in dict.fromkeys(request.instance_ids):
+            segment = self._followed.get(instance_id)
+            if segment and uid in (0, segment.uid):
+                change_level(segment, request, self._level)
+                asked.append(instance_id)
+        return LevelAnswer(self._level, asked)
 
     async def _find_and_follow(
         self, batches: trio.MemorySendChannel[Batch], task_status: trio.TaskStatus[None]
@@ -132,7 +153,7 @@ class Collector:
         self, segment: SegmentFile, totals: ProcessTotals, batches: trio.MemorySendChannel[Batch]
     ) -> None:
         try:
-            segment.reader.request_level(self._level)
+            uphold_level(segment, self._level)
             segment.reader.request_budget(self._overhead_budget)
             while True:
                 is_last = self._stopping.is_set()
@@ -145,15 +166,18 @@ class Collector:
                 await batches.send(batch)
                 if batch.ended or is_last:
                     return
-                await self._wait_for_next_batch()
+                await self._wait_for_next_batch(segment)
         finally:
             del self._followed[totals.process.instance_id]
             self._pump.remove(segment.reader)
             segment.close()
 
-    async def _wait_for_next_batch(self) -> None:
+    async def _wait_for_next_batch(self, segment: SegmentFile) -> None:
         # On a common beat, so that the collector wakes once for all its processes.
         with trio.move_on_after(BATCH_INTERVAL_S - trio.current_time() % BATCH_INTERVAL_S):
+            with trio.move_on_after(uphold_level(segment, self._level)):
+                await self._stopping.wait()
+            uphold_level(segment, self._level)  # Once a batch: the deadline is the workload's word.
             await self._stopping.wait()
 
     def _complain(self, message: str) -> None:

@@ -2,10 +2,12 @@
 
 import fcntl
 import os
+import resource
 from contextlib import suppress
 from pathlib import Path
 
 from telemetry.collector.directory import opened_folder, try_lock
+from telemetry.native_hook.control import Control, read_control
 from telemetry.native_hook.reader import Depth, SegmentReader
 
 
@@ -28,9 +30,19 @@ class SegmentFile:
         """A hook holds its file's lock for as long as its process lasts."""
         return not try_lock(self._file, fcntl.LOCK_SH)
 
+    def control(self) -> Control:
+        return read_control(self._file)
+
     def close(self) -> None:
         self.reader.close()
         os.close(self._file)
+
+
+def allow_many_segments() -> None:
+    """Each one that is open takes a descriptor."""
+    with suppress(OSError, ValueError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def remove_segment(path: Path) -> None:

@@ -1,10 +1,12 @@
 """A collector's hold on its directory: the lock, and the socket through which it answers.
 
-A request is one line that names it. The answer is JSON, up to the end of the stream.
+A request is one line: its name, and for some a space and JSON. The answer is JSON, up to the end of
+the stream. A request that the collector does not know gets an empty one.
 """
 
 import fcntl
 import os
+import select
 import socket
 import struct
 import time
@@ -18,10 +20,12 @@ from telemetry.collector.directory import ensure_directory, opened_folder, try_l
 from telemetry.errors import DirectoryError
 
 STATUS_REQUEST = b"status\n"
+LEVEL_REQUEST = b"level "
 
 _SOCKET = "collector.sock"
 _PATIENCE_S = 3.0
 _MAX_CLIENTS = 16
+_MAX_REQUEST_BYTES = 256 << 10
 _MAX_ANSWER_BYTES = 64 << 20
 
 
@@ -92,15 +96,29 @@ def _holder(directory: Path) -> str:
     return "another collector"
 
 
-async def answer_requests(listener: socket.socket, status_for: Callable[[int], bytes]) -> None:
-    """Until cancelled. `status_for` is given the user who asks."""
+async def _read_request(stream: trio.SocketStream) -> bytes:
+    """Empty if it is too long or unfinished, or its sender has given up."""
+    request = bytearray()
+    while not request.endswith(b"\n"):
+        more = await stream.receive_some()
+        request += more
+        if not more or len(request) > _MAX_REQUEST_BYTES:
+            return b""
+    # One that waited while we were suspended has been reported as failed, so it must not happen.
+    hang_up = select.poll()
+    hang_up.register(stream.socket, select.POLLHUP)
+    return b"" if hang_up.poll(0) else bytes(request)
+
+
+async def answer_requests(listener: socket.socket, reply: Callable[[bytes, int], bytes]) -> None:
+    """Until cancelled. `reply` is given a request, which is untrusted, and the user who sent it."""
     seats = trio.Semaphore(_MAX_CLIENTS)
 
     async def answer(stream: trio.SocketStream) -> None:
         async with stream:
             with trio.move_on_after(_PATIENCE_S), suppress(trio.BrokenResourceError):
-                if await stream.receive_some(64) == STATUS_REQUEST:
-                    await stream.send_all(status_for(_peer(stream.socket)[1]))
+                if request := await _read_request(stream):
+                    await stream.send_all(reply(request, _peer(stream.socket)[1]))
         seats.release()
 
     async with (
@@ -129,6 +147,8 @@ def ask(directory: Path, request: bytes) -> bytes | None:
                     raise TimeoutError
     except (TimeoutError, BlockingIOError):
         raise TimeoutError from None
+    except (ConnectionResetError, BrokenPipeError):
+        return b""  # It hung up with the request unread.
     except OSError:
         return None
     return bytes(answer)

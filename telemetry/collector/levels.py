@@ -1,0 +1,59 @@
+"""Who sets a process's level: a user's change while it lasts, then the collector, then the process.
+
+A user's change always has a deadline, if only FOR_EVER_NS, and the collector's own request never
+has. So any collector can tell them apart from the segment alone.
+"""
+
+import math
+from typing import Annotated, get_args
+
+from msgspec import Meta, Struct
+
+from telemetry.collector.clock import boot_ns
+from telemetry.collector.segment_file import SegmentFile
+from telemetry.events import Level
+from telemetry.native_hook.control import FOR_EVER_NS
+
+MAX_CHANGE_S = 86_400
+MAX_PROCESSES_IN_A_REQUEST = 4096
+
+# A collector takes over this long before a change ends. The hook would otherwise return for a
+# moment to the level that the process started at.
+_HANDOVER_NS = 50_000_000
+
+
+class LevelRequest(Struct, frozen=True, forbid_unknown_fields=True):
+    level: Level | None  # None ends a change.
+    duration_s: Annotated[float, Meta(gt=0, le=MAX_CHANGE_S)] | None
+    instance_ids: Annotated[list[str], Meta(max_length=MAX_PROCESSES_IN_A_REQUEST)]
+
+
+class LevelAnswer(Struct, frozen=True):
+    own_level: Level | None = None  # What the collector asks for when no change is in force.
+    asked: list[str] = []  # The others are not the user's, or the collector does not follow them.
+    refusal: str | None = None
+
+
+def exceeds(level: Level | None, max_level: Level | None) -> bool:
+    order = get_args(Level)
+    return bool(level and max_level and order.index(level) > order.index(max_level))
+
+
+def change_level(segment: SegmentFile, request: LevelRequest, own_level: Level | None) -> None:
+    if request.level is None:
+        segment.reader.request_level(own_level)
+    elif request.duration_s is None:
+        segment.reader.request_level(request.level, FOR_EVER_NS)
+    else:
+        segment.reader.request_level(request.level, boot_ns() + round(request.duration_s * 1e9))
+
+
+def uphold_level(segment: SegmentFile, own_level: Level | None) -> float:
+    """Asks for `own_level` unless a change is in force. Returns the seconds until that ends."""
+    control = segment.control()
+    left_ns = control.until_ns - boot_ns() - (_HANDOVER_NS if own_level else 0)
+    if left_ns > 0:
+        return left_ns / 1e9
+    if (control.requested, control.until_ns) != (own_level, 0):
+        segment.reader.request_level(own_level)
+    return math.inf
