@@ -14,6 +14,7 @@ NATIVE = Path(__file__).parents[2] / "telemetry" / "native_hook"
 HOOK = NATIVE / "lib" / "libgputap_hsa.so"
 
 MIB = 1 << 20
+BLITS = ("__amd_rocclr_copy", "__amd_rocclr_fill")
 DEMANGLED = {
     "_ZN4demo15sim_busy_reduceIfLi256EEEvm": "void demo::sim_busy_reduce<float, 256>(unsigned long)"
 }
@@ -33,7 +34,9 @@ class Run(NamedTuple):
 
     @property
     def logged(self):
-        return Counter(shown_name(entry) for entry in self.log.events("dispatch"))
+        """The program's own kernels, without those by which HIP copies and fills."""
+        names = map(shown_name, self.log.events("dispatch"))
+        return Counter(name for name in names if not name.startswith(BLITS))
 
     def launches(self, kind="kernel"):
         timed = [e for e in self.result.events if isinstance(e, Launch) and e.kind == kind]

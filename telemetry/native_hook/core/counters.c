@@ -27,7 +27,7 @@ void gt_counter_read(struct gt_op *kernel, const char *name, uint64_t value)
 {
     uint64_t string = gt_string(name, strlen(name));
     pthread_mutex_lock(&lock);
-    struct gt_counter *counter = string ? find_or_add(kernel - gt_segment.ops, string) : NULL;
+    struct gt_counter *counter = string ? find_or_add(gt_op_number(kernel), string) : NULL;
     if (counter) {
         uint64_t sequence = gt_load(&counter->sequence);
         gt_store_release(&counter->sequence, sequence + 1);

@@ -86,6 +86,9 @@ struct gt_op *gt_copy_op(uint32_t device, uint8_t flags, enum gt_direction direc
 /* Likewise for fills. */
 struct gt_op *gt_fill_op(uint32_t device, uint8_t flags, uint64_t bytes);
 
+/* Its place in the segment's table, below GT_MAX_OPS. */
+uint32_t gt_op_number(const struct gt_op *op);
+
 /* Hardware counters. Adds one launch's reading to `kernel`'s total of that name, or counts it as
  * lost if there is no room. Takes a lock. */
 void gt_counter_read(struct gt_op *kernel, const char *name, uint64_t value);
@@ -112,11 +115,14 @@ static inline void gt_queue_reached(struct gt_queue *queue, uint64_t position)
     gt_raise(&queue->finished, position);
 }
 
-/* When the oldest timed launch still running was submitted; 0 if there is none. */
+/* Since when a launch is known to have been unfinished; 0 if none is. */
 static inline void gt_queue_waiting_since(struct gt_queue *queue, uint64_t dispatch_ns)
 {
     gt_store(&queue->oldest_ns, dispatch_ns);
 }
+
+/* The oldest unfinished launch is of one of these ops, by gt_op_number. */
+void gt_queue_suspect(struct gt_queue *queue, const uint32_t *ops, uint32_t count);
 
 /* Launches. No lock, allocation or system call. */
 
@@ -126,6 +132,9 @@ uint32_t gt_sample(struct gt_op *op);
 /* Counts a launch that the runtime accepted, and returns its position in `queue`, from 1.
  * `queue` is NULL for work that has none. */
 uint64_t gt_count(struct gt_op *op, struct gt_queue *queue, uint64_t bytes);
+
+/* The same, but cheaper, for a queue that is counted on by one thread at a time. */
+uint64_t gt_count_in_turn(struct gt_op *op, struct gt_queue *queue, uint64_t bytes);
 
 /* Counts the nodes of one GT_OP_IN_GRAPH op that a graph launch runs. */
 static inline void gt_count_nodes(struct gt_op *op, uint64_t nodes, uint64_t bytes)

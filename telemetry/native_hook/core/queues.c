@@ -26,6 +26,7 @@ struct gt_queue *gt_queue_open(uint32_t device)
         gt_store(&queue->submitted, 0);
         gt_store(&queue->finished, 0);
         gt_store(&queue->oldest_ns, 0);
+        gt_store(&queue->suspect_count, 0);
         id = last_id = last_id % UINT32_MAX + 1;
         gt_store_release(&queue->id, id);
         entries_used = gt_max(entries_used, index + 1);
@@ -35,6 +36,13 @@ struct gt_queue *gt_queue_open(uint32_t device)
     gt_add(&gt_segment.devices[device].queues_created, 1);
     report(GT_RECORD_QUEUE_CREATE, device, id);
     return queue;
+}
+
+void gt_queue_suspect(struct gt_queue *queue, const uint32_t *ops, uint32_t count)
+{
+    for (uint32_t i = 0; i < gt_min(count, GT_SUSPECTS); i++)
+        gt_store(&queue->suspects[i], ops[i]);
+    gt_store_release(&queue->suspect_count, count);
 }
 
 void gt_queue_close(struct gt_queue *queue, uint32_t device)

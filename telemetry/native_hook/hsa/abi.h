@@ -30,6 +30,10 @@
     X(HSA_EXECUTABLE_SYMBOL_INFO_NAME, 2)                                                          \
     X(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, 22)                                                \
     X(HSA_SYMBOL_KIND_KERNEL, 1)                                                                   \
+    X(HSA_QUEUE_TYPE_MULTI, 0)                                                                     \
+    X(AMD_SIGNAL_KIND_DOORBELL, -1)                                                                \
+    X(HSA_FENCE_SCOPE_SYSTEM, 2)                                                                   \
+    X(HSA_PACKET_TYPE_INVALID, 1)                                                                  \
     X(HSA_QUEUE_TYPE_COOPERATIVE, 2)                                                               \
     X(HSA_AMD_SIGNAL_AMD_GPU_ONLY, 1)                                                              \
     X(HSA_PACKET_TYPE_VENDOR_SPECIFIC, 0)                                                          \
@@ -46,14 +50,25 @@
 /* Since ROCm 6.1. */
 #define GT_HSA_NEWER_CONSTANTS(X) X(HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR, 0x208)
 
+/* Since after ROCm 7.2. */
+#define GT_HSA_NEWEST_CONSTANTS(X)                                                                 \
+    X(HSA_AMD_PACKET_TYPE_EXT_KERNEL_DISPATCH, 3)                                                  \
+    X(HSA_AMD_QUEUE_CREATE_DESC_VERSION, 1)                                                        \
+    X(HSA_AMD_QUEUE_ENGINE_COMPUTE, 0)
+
 #define GT_HSA_ENUMERATOR(name, value) GT_##name = value,
 enum {
-    GT_HSA_CONSTANTS(GT_HSA_ENUMERATOR) GT_HSA_NEWER_CONSTANTS(GT_HSA_ENUMERATOR)
+    GT_HSA_CONSTANTS(GT_HSA_ENUMERATOR)
+    GT_HSA_NEWER_CONSTANTS(GT_HSA_ENUMERATOR) GT_HSA_NEWEST_CONSTANTS(GT_HSA_ENUMERATOR)
 };
 
-/* hsa_amd_queue_create(agent, descriptors, count) is newer than any header that we can test with.
- * These come from the runtime's source. */
+/* Entries of the AMD table that ROCm 6.3 lacks, and the table's step that brought each. */
 enum {
+    GT_HSA_WAIT_ALL_STEP = 5,
+    GT_HSA_WAIT_ALL_INDEX = 71,
+    GT_HSA_STEP_OF_7_2 = 8,
+    GT_HSA_COUNTED_QUEUE_STEP = 9,
+    GT_HSA_COUNTED_QUEUE_INDEX = 76,
     GT_HSA_QUEUE_CREATE_STEP = 0x10,
     GT_HSA_QUEUE_CREATE_INDEX = 86,
 };
@@ -87,6 +102,21 @@ struct gt_hsa_queue {
     uint32_t size;
 };
 
+/* hsa_amd_queue_create_desc_t, with the compute engine's part of its union. */
+struct gt_hsa_queue_descriptor {
+    uint16_t version;
+    uint16_t flags; /* Each puts a part of the queue in the GPU's memory. */
+    uint8_t engine_type;
+    uint32_t queue_size_bytes;
+    uint32_t priority;
+    void *callback;
+    void *callback_data;
+    struct gt_hsa_queue *queue;
+    const uint32_t *cu_mask;
+    uint32_t compute_type;
+    uint8_t rest[44];
+};
+
 /* A kernel dispatch. Barriers have their header and their signal in the same places. */
 struct gt_hsa_packet {
     uint16_t header; /* The type is the low byte. */
@@ -100,6 +130,20 @@ struct gt_hsa_packet {
     void *kernarg_address;
     uint64_t reserved2;
     uint64_t completion_signal;
+};
+
+/* The start of a dispatch of clusters. All but its grid is where a plain dispatch has it. */
+struct gt_hsa_extended_dispatch {
+    uint16_t as_in_a_plain_one[6];
+    uint32_t cluster_count_x;
+    uint16_t cluster_count_y, cluster_count_z;
+    uint8_t cluster_size_x, cluster_size_y, cluster_size_z; /* In workgroups. */
+};
+
+/* The start of a barrier. One that waits for a value has only the first signal. */
+struct gt_hsa_barrier {
+    uint64_t header;
+    uint64_t dep_signal[5];
 };
 
 /* The start of amd_signal_t, to which a signal's handle points. */
@@ -134,6 +178,7 @@ typedef gt_hsa_status (*gt_hsa_symbol_visitor)(uint64_t executable, uint64_t sym
     X(core_, 7, queue_create, uint64_t, uint32_t, uint32_t, void *, void *, uint32_t, uint32_t,    \
       struct gt_hsa_queue **)                                                                      \
     X(core_, 9, queue_destroy, struct gt_hsa_queue *)                                              \
+    X(core_, 37, signal_create, int64_t, uint32_t, const uint64_t *, uint64_t *)                   \
     X(core_, 38, signal_destroy, uint64_t)                                                         \
     X(core_, 84, executable_destroy, uint64_t)                                                     \
     X(core_, 86, executable_freeze, uint64_t, const char *)                                        \
@@ -147,13 +192,37 @@ typedef gt_hsa_status (*gt_hsa_symbol_visitor)(uint64_t executable, uint64_t sym
       uint32_t, uint32_t, struct gt_hsa_queue **)                                                  \
     X(amd_ext_, 38, amd_queue_intercept_register, struct gt_hsa_queue *, gt_hsa_interceptor, void  \
       *)
+
+/* X(result, table, index, name, parameters...) for those that return no status. */
+#define GT_HSA_PLAIN_ENTRIES(X)                                                                    \
+    X(uint64_t, core_, 11, queue_load_read_index_scacquire, const struct gt_hsa_queue *)           \
+    X(uint64_t, core_, 13, queue_load_write_index_scacquire, const struct gt_hsa_queue *)          \
+    X(uint64_t, core_, 14, queue_load_write_index_relaxed, const struct gt_hsa_queue *)            \
+    X(void, core_, 15, queue_store_write_index_relaxed, const struct gt_hsa_queue *, uint64_t)     \
+    X(void, core_, 16, queue_store_write_index_screlease, const struct gt_hsa_queue *, uint64_t)   \
+    X(uint64_t, core_, 17, queue_cas_write_index_scacq_screl, const struct gt_hsa_queue *,         \
+      uint64_t, uint64_t)                                                                          \
+    X(uint64_t, core_, 18, queue_cas_write_index_scacquire, const struct gt_hsa_queue *, uint64_t, \
+      uint64_t)                                                                                    \
+    X(uint64_t, core_, 19, queue_cas_write_index_relaxed, const struct gt_hsa_queue *, uint64_t,   \
+      uint64_t)                                                                                    \
+    X(uint64_t, core_, 20, queue_cas_write_index_screlease, const struct gt_hsa_queue *, uint64_t, \
+      uint64_t)                                                                                    \
+    X(uint64_t, core_, 21, queue_add_write_index_scacq_screl, const struct gt_hsa_queue *,         \
+      uint64_t)                                                                                    \
+    X(uint64_t, core_, 22, queue_add_write_index_scacquire, const struct gt_hsa_queue *, uint64_t) \
+    X(uint64_t, core_, 23, queue_add_write_index_relaxed, const struct gt_hsa_queue *, uint64_t)   \
+    X(uint64_t, core_, 24, queue_add_write_index_screlease, const struct gt_hsa_queue *, uint64_t) \
+    X(void, core_, 41, signal_store_relaxed, uint64_t, int64_t)                                    \
+    X(void, core_, 42, signal_store_screlease, uint64_t, int64_t)                                  \
+    X(int64_t, core_, 43, signal_wait_relaxed, uint64_t, uint32_t, int64_t, uint64_t, uint32_t)    \
+    X(int64_t, core_, 44, signal_wait_scacquire, uint64_t, uint32_t, int64_t, uint64_t, uint32_t)  \
+    X(void, core_, 102, signal_silent_store_relaxed, uint64_t, int64_t)                            \
+    X(void, core_, 103, signal_silent_store_screlease, uint64_t, int64_t)                          \
+    X(uint32_t, amd_ext_, 9, amd_signal_wait_any, uint32_t, uint64_t *, uint32_t *, int64_t *,     \
+      uint64_t, uint32_t, int64_t *)
 /* clang-format on */
 
 #define GT_HSA_ENTRIES(X) GT_HSA_BASE_ENTRIES(X) GT_HSA_MEMORY_ENTRIES(X) GT_HSA_PROFILE_ENTRIES(X)
-
-/* Where amd_queue_t, of which hsa_queue_t is the start, counts the packets written to it. */
-enum {
-    GT_HSA_WRITE_INDEX_OFFSET = 56,
-};
 
 #endif

@@ -15,14 +15,16 @@
 
 /* The entries as we found them. The runtime's public symbols would come back to ours. */
 extern struct gt_hsa_api {
-#define GT_HSA_FIELD(table, index, name, ...) gt_hsa_status (*name)(__VA_ARGS__);
-    GT_HSA_ENTRIES(GT_HSA_FIELD)
+#define GT_HSA_PLAIN_FIELD(result, table, index, name, ...) result (*name)(__VA_ARGS__);
+#define GT_HSA_FIELD(...) GT_HSA_PLAIN_FIELD(gt_hsa_status, __VA_ARGS__)
+    GT_HSA_ENTRIES(GT_HSA_FIELD) GT_HSA_PLAIN_ENTRIES(GT_HSA_PLAIN_FIELD)
 } gt_hsa;
 
 /* Where they are in the runtime's tables. */
 extern struct gt_hsa_slots {
-#define GT_HSA_SLOT(table, index, name, ...) gt_hsa_status (**name)(__VA_ARGS__);
-    GT_HSA_ENTRIES(GT_HSA_SLOT)
+#define GT_HSA_PLAIN_SLOT(result, table, index, name, ...) result (**name)(__VA_ARGS__);
+#define GT_HSA_SLOT(...) GT_HSA_PLAIN_SLOT(gt_hsa_status, __VA_ARGS__)
+    GT_HSA_ENTRIES(GT_HSA_SLOT) GT_HSA_PLAIN_ENTRIES(GT_HSA_PLAIN_SLOT)
 } gt_hsa_slots;
 
 #define GT_HSA_REPLACE(name) (*gt_hsa_slots.name = on_##name)
@@ -32,20 +34,31 @@ static inline bool gt_hsa_has_entry(const struct gt_hsa_table *table, size_t ind
     return sizeof *table + (index + 1) * sizeof table->entries[0] <= table->version.minor_id;
 }
 
+/* Replaces an entry that came with the AMD table's `step`, and returns what was there. NULL if
+ * this runtime lacks it. */
+void *gt_hsa_replace_newer(struct gt_hsa_table *amd, uint32_t step, size_t index, void *with);
+
+/* Which entries a tool that was loaded before us has replaced. */
+extern struct gt_hsa_other_tool {
+    bool creates_queues;
+    bool destroys_queues;
+} gt_hsa_other_tool;
+
 /* Each part attaches in hsa_init. It detaches in hsa_shut_down, after which handles are reused. */
 
 /* kernels.c */
 void gt_hsa_attach_kernels(void);
 void gt_hsa_detach_kernels(void);
-/* NULL for code that the runtime's loader did not load. */
+/* NULL for code that the runtime's loader did not load. Sets `bytes` for a copy or fill. */
 struct gt_op *gt_hsa_kernel_op(const struct gt_hsa_packet *dispatch, uint32_t device,
                                uint64_t *bytes);
 
 /* queues.c */
 void gt_hsa_attach_queues(struct gt_hsa_table *amd);
-
-/* poller.c */
 void gt_hsa_detach_queues(void);
+
+/* waits.c */
+void gt_hsa_attach_waits(struct gt_hsa_table *amd);
 
 /* signals.c */
 void gt_hsa_attach_signals(void);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "hook.h"
+#include "packet.h"
 
 enum {
     STRATA = 16,
@@ -24,9 +25,7 @@ static pthread_mutex_t first_launch_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Grids within a factor of four of each other are sampled together. */
 static uint8_t stratum_of(const struct gt_hsa_packet *dispatch)
 {
-    uint64_t items =
-        (uint64_t)dispatch->grid_size_x * dispatch->grid_size_y * dispatch->grid_size_z;
-    return gt_min((63 - __builtin_clzll(items | 1)) / 2, STRATA - 1);
+    return gt_min((63 - __builtin_clzll(gt_hsa_work_items(dispatch) | 1)) / 2, STRATA - 1);
 }
 
 /* Gives `kernel` its op for this stratum, or finds that it is a blit. */

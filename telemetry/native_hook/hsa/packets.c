@@ -1,34 +1,41 @@
-/* The interceptor, which sees a queue's packets on their way to the GPU. It runs inside the
- * application's ring of the doorbell, or on the runtime's own thread after the queue was full. */
-#include <string.h>
+/* Sees a queue's packets on their way to the GPU. It runs inside the application's ring of the
+ * doorbell, or on another thread for packets that had to wait. */
+#include <stdlib.h>
 
 #include "escort.h"
 
-static uint8_t type_of(const struct gt_hsa_packet *packet)
-{
-    return packet->header & 0xff;
-}
+/* What is to go to the GPU in a dispatch's place. */
+struct change {
+    uint64_t proxy; /* Its new signal, or 0. */
+    struct gt_hsa_escort escort;
+};
 
-/* 0 also for packets of a layout that we do not know. */
-static uint64_t signal_of(const struct gt_hsa_packet *packet)
+/* The packets given so far are in `rewritten`, up to `end`, and those from `next` are not. */
+struct rewrite {
+    const struct gt_hsa_packet *next;
+    uint64_t end;
+};
+
+static bool grow(struct gt_traced_queue *queue, uint64_t capacity)
 {
-    switch (type_of(packet)) {
-    case GT_HSA_PACKET_TYPE_KERNEL_DISPATCH:
-    case GT_HSA_PACKET_TYPE_BARRIER_AND:
-    case GT_HSA_PACKET_TYPE_BARRIER_OR:
-        return packet->completion_signal;
-    case GT_HSA_PACKET_TYPE_VENDOR_SPECIFIC:
-        return (packet->setup & 0xff) == GT_HSA_AMD_PACKET_TYPE_BARRIER_VALUE
-                   ? packet->completion_signal
-                   : 0;
-    default:
-        return 0;
+    GT_KEEP_ERRNO;
+    struct gt_hsa_packet *larger = realloc(queue->rewritten, capacity * sizeof *larger);
+    if (larger) {
+        queue->rewritten = larger;
+        queue->rewritten_capacity = capacity;
     }
+    return larger;
 }
 
-static uint64_t groups(uint32_t grid_size, uint16_t group_size)
+bool gt_hsa_make_room(struct gt_traced_queue *queue, uint32_t count)
 {
-    return group_size ? grid_size / group_size + (grid_size % group_size != 0) : 0;
+    uint64_t needed = queue->room_needed + count;
+    if (gt_unlikely(needed > queue->rewritten_capacity) && !grow(queue, 2 * needed))
+        return false;
+    if (count && queue->route == GT_ROUTE_DOORBELL && !gt_hsa_doorbell_make_room(queue, count))
+        return false;
+    queue->room_needed = needed;
+    return true;
 }
 
 static struct gt_op *op_of(struct gt_traced_queue *queue, const struct gt_hsa_packet *dispatch,
@@ -42,81 +49,140 @@ static struct gt_op *op_of(struct gt_traced_queue *queue, const struct gt_hsa_pa
     return queue->nameless;
 }
 
-/* Counts a launch. If it is to be timed, starts its timer and returns the proxy; otherwise 0. */
-static uint64_t launch(struct gt_traced_queue *queue, const struct gt_hsa_packet *dispatch,
-                       bool can_rewrite, struct gt_hsa_escort *escort)
+enum timing {
+    UNTIMED,
+    BY_PROXY,
+    BY_BORROWING,
+    BY_RELAY,
+};
+
+static enum timing way_to_time(const struct gt_traced_queue *queue,
+                               const struct gt_hsa_packet *dispatch,
+                               const struct gt_app_signal *signal, bool is_last, bool is_full)
+{
+    /* Newer HIP would take our proxy, behind such a fence, for a signal that it can wait on. */
+    if (!dispatch->completion_signal)
+        return gt_unlikely(queue->read_back) && is_last &&
+                       gt_hsa_release_scope(dispatch) == GT_HSA_FENCE_SCOPE_SYSTEM
+                   ? UNTIMED
+                   : BY_PROXY;
+    if (!signal || !gt_load(&queue->stamped))
+        return UNTIMED;
+    if (!gt_load(&signal->shared))
+        return BY_BORROWING;
+    /* A relay keeps a kernel that asked to overlap others from doing so, and on a plain queue it
+     * takes one of the application's slots. */
+    bool is_harmless = gt_hsa_is_ordered(dispatch) && queue->route == GT_ROUTE_INTERCEPT;
+    return is_harmless || is_full ? BY_RELAY : UNTIMED;
+}
+
+/* NULL if there is no timer or no room for it. */
+static struct gt_timer *timer_for(struct gt_traced_queue *queue, enum timing way)
+{
+    if (way == UNTIMED || (way != BY_BORROWING && !gt_hsa_make_room(queue, way == BY_RELAY)))
+        return NULL;
+    return gt_hsa_timer_next(queue);
+}
+
+static void append(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                   const struct gt_hsa_packet *packets, uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        queue->rewritten[rewrite->end++] = packets[i];
+}
+
+static void apply(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                  const struct gt_hsa_packet *dispatch, const struct change *change)
+{
+    append(queue, rewrite, rewrite->next, dispatch - rewrite->next);
+    append(queue, rewrite, change->escort.before, change->escort.before_count);
+    append(queue, rewrite, dispatch, 1);
+    if (change->proxy) {
+        queue->rewritten[rewrite->end - 1].completion_signal = change->proxy;
+        if (dispatch->completion_signal)
+            queue->rewritten[rewrite->end++] = gt_hsa_relay_for(dispatch);
+    }
+    append(queue, rewrite, change->escort.after, change->escort.after_count);
+    rewrite->next = dispatch + 1;
+}
+
+/* Counts a launch, and times or escorts it if it is chosen. Returns its timer, or NULL. */
+static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                               const struct gt_hsa_packet *dispatch, struct gt_app_signal *signal,
+                               bool is_last)
 {
     uint64_t bytes = 0;
     struct gt_op *op = op_of(queue, dispatch, &bytes);
-    uint64_t own = dispatch->completion_signal;
-    bool ordered = gt_hsa_is_ordered(dispatch);
-    /* A relay would keep a kernel that asked to overlap others from doing so. */
-    bool may_time = (op->kind == GT_OP_KERNEL && (!own || ordered)) ||
-                    gt_load(&gt_current_level) == GT_LEVEL_FULL;
-    uint32_t weight = may_time ? gt_sample(op) : 0;
-    uint64_t position = gt_count(op, queue->progress, bytes);
-    if (gt_unlikely(gt_load(&gt_hsa_escorting)) && can_rewrite)
-        *escort = gt_hsa_escort(queue, dispatch, op);
-    if (gt_likely(!weight))
-        return 0;
+    bool is_full = gt_load(&gt_current_level) == GT_LEVEL_FULL;
+    enum timing way = way_to_time(queue, dispatch, signal, is_last, is_full);
+    uint32_t weight = is_full || (way != UNTIMED && op->kind == GT_OP_KERNEL) ? gt_sample(op) : 0;
+    uint64_t position = gt_count_in_turn(op, queue->progress, bytes);
+    gt_store(&queue->flight.op_numbers[position & queue->flight.mask], gt_op_number(op));
+    bool is_escorting = gt_load(&gt_hsa_escorting);
+    if (gt_likely(!weight && !is_escorting))
+        return NULL;
 
-    struct gt_app_signal *signal = own ? gt_hsa_signal_follow(own) : NULL;
-    struct gt_timer *timer = can_rewrite && (signal || !own) ? gt_hsa_timer_next(queue) : NULL;
-    if (!timer) {
+    struct change change = {0};
+    if (is_escorting)
+        change.escort = gt_hsa_escort(queue, dispatch, op);
+    struct gt_timer *timer = weight ? timer_for(queue, way) : NULL;
+    if (timer) {
+        timer->signal = signal;
+        timer->op = op;
+        timer->position = position;
+        timer->dispatch_ns = gt_now_ns();
+        timer->bytes = bytes;
+        timer->weight = weight;
+        timer->borrows = way == BY_BORROWING;
+        timer->dispatch = *dispatch;
+        change.proxy = way == BY_BORROWING ? 0 : timer->proxy;
+        gt_hsa_timer_start(queue, timer);
+    } else if (weight) {
         gt_abandon(op, GT_LOSS_NO_TIMER);
-        return 0;
     }
-    *timer = (struct gt_timer){
-        .proxy = timer->proxy,
-        .relayed = own,
-        .op = op,
-        .position = position,
-        .dispatch_ns = gt_now_ns(),
-        .workgroups = op->kind != GT_OP_KERNEL
-                          ? bytes
-                          : groups(dispatch->grid_size_x, dispatch->workgroup_size_x) *
-                                groups(dispatch->grid_size_y, dispatch->workgroup_size_y) *
-                                groups(dispatch->grid_size_z, dispatch->workgroup_size_z),
-        .group_size = (uint32_t)dispatch->workgroup_size_x * dispatch->workgroup_size_y *
-                      dispatch->workgroup_size_z,
-        .weight = weight,
-        .ordered = ordered,
-    };
-    if (signal)
-        gt_hsa_signal_relayed(signal, timer->dispatch_ns);
-    gt_hsa_timer_start(queue);
-    return timer->proxy;
+    if (change.proxy || change.escort.before_count || change.escort.after_count)
+        apply(queue, rewrite, dispatch, &change);
+    return timer;
 }
 
-/* An intercepted queue's read index tells only what was intercepted, so it is the application's
- * own waits that show when untimed launches have ended. A signal above 1 is shared, and tells
- * nothing of this packet. */
-static void note_milestone(struct gt_traced_queue *queue, const struct gt_hsa_packet *packet,
-                           uint64_t signal)
+static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                   const struct gt_hsa_packet *packet, bool is_last)
 {
-    uint64_t position = gt_queue_position(queue->progress);
-    if (!gt_hsa_is_ordered(packet) || position <= gt_load(&queue->progress->finished) ||
-        gt_load(&gt_hsa_signal_at(signal)->value) != 1 || !gt_hsa_signal_follow(signal))
+    bool is_dispatch = gt_hsa_is_dispatch(packet);
+    if (!is_dispatch && (!gt_hsa_is_barrier(packet) || gt_hsa_has_dependencies(packet)))
+        queue->flight.barred_position = gt_queue_position(queue->progress);
+
+    /* At every level, since the signal may be on loan to a timer from before. A packet of a kind
+     * that we do not know may have anything here, but hardly a known signal by chance. */
+    struct gt_app_signal *signal = NULL;
+    if (packet->completion_signal)
+        signal = gt_hsa_signal_given_to_packet(packet->completion_signal, queue->device,
+                                               gt_load(&queue->stamped) &&
+                                                   (is_dispatch || gt_hsa_is_barrier(packet)));
+
+    const struct gt_timer *timer =
+        is_dispatch && gt_counting() ? launch(queue, rewrite, packet, signal, is_last) : NULL;
+    if (!signal)
         return;
-    gt_store(&queue->milestone_signal, 0);
-    gt_store_release(&queue->milestone_position, position);
-    gt_store_release(&queue->milestone_signal, signal);
-    gt_hsa_poller_wake();
+    if (!timer || timer->borrows)
+        gt_store(&signal->relayed_since_ns, 0);
+    else if (!gt_load(&signal->relayed_since_ns))
+        gt_store(&signal->relayed_since_ns, timer->dispatch_ns);
+    if (!timer)
+        gt_hsa_flight_milestone(queue, packet, signal);
 }
 
-static struct gt_hsa_packet relay_for(const struct gt_hsa_packet *dispatch)
+struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch)
 {
-    const uint16_t release_scope = 3 << GT_HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-    return (struct gt_hsa_packet){
-        .header = GT_HSA_PACKET_TYPE_BARRIER_AND | 1 << GT_HSA_PACKET_HEADER_BARRIER |
-                  (dispatch->header & release_scope),
-        .completion_signal = dispatch->completion_signal,
-    };
-}
-
-bool gt_hsa_make_room(struct gt_traced_queue *queue, uint32_t count)
-{
-    return (queue->room_taken += count) <= 1024;
+    const struct gt_hsa_packet *end = batch.packets + batch.count;
+    struct rewrite rewrite = {.next = batch.packets};
+    queue->room_needed = batch.count;
+    for (const struct gt_hsa_packet *packet = batch.packets; packet < end; packet++)
+        follow(queue, &rewrite, packet, packet + 1 == end);
+    if (gt_likely(rewrite.end == 0))
+        return batch;
+    append(queue, &rewrite, rewrite.next, end - rewrite.next);
+    return (struct gt_hsa_batch){queue->rewritten, rewrite.end};
 }
 
 void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,
@@ -124,45 +190,9 @@ void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint6
 {
     (void)index;
     struct gt_traced_queue *queue = traced_queue;
-    if (gt_unlikely(!gt_active() || gt_load(&queue->retired))) {
-        writer(packets, count);
-        return;
-    }
-
-    bool counting = gt_counting();
-    queue->room_taken = 0;
-    struct gt_hsa_packet *out = queue->rewritten;
-    uint64_t copied = 0; /* Nothing is copied unless a packet changes. */
-    for (uint64_t i = 0; i < count; i++) {
-        const struct gt_hsa_packet *packet = &packets[i];
-        uint64_t signal = signal_of(packet), proxy = 0;
-        struct gt_hsa_escort escort = {0};
-        if (counting && type_of(packet) == GT_HSA_PACKET_TYPE_KERNEL_DISPATCH)
-            proxy = launch(queue, packet, count <= queue->batch_limit, &escort);
-        if (proxy || escort.before_count || escort.after_count) {
-            out = mempcpy(out, &packets[copied], (i - copied) * sizeof *out);
-            copied = i + 1;
-            for (uint32_t n = 0; n < escort.before_count; n++)
-                *out++ = escort.before[n];
-            *out++ = *packet;
-            if (proxy)
-                out[-1].completion_signal = proxy;
-            if (proxy && signal)
-                *out++ = relay_for(packet);
-            for (uint32_t n = 0; n < escort.after_count; n++)
-                *out++ = escort.after[n];
-        }
-        if (signal && !proxy) {
-            gt_hsa_signal_passed(signal);
-            note_milestone(queue, packet, signal);
-        }
-    }
-
+    struct gt_hsa_batch batch = {packets, count};
+    if (gt_likely(gt_active() && !gt_load(&queue->retired)))
+        batch = gt_hsa_rewrite(queue, batch);
     /* One call only: if the first overflowed the queue, a second could overtake it. */
-    if (!copied) {
-        writer(packets, count);
-        return;
-    }
-    out = mempcpy(out, &packets[copied], (count - copied) * sizeof *out);
-    writer(queue->rewritten, out - queue->rewritten);
+    writer(batch.packets, batch.count);
 }

@@ -11,12 +11,14 @@
 enum {
     /* Half a second or so, since waking the thread costs a launch a system call. */
     IDLE_ROUNDS_BEFORE_PARKING = 20,
+    /* A round that collects this many is followed sooner, which keeps the pool of timers small. */
+    MANY_TIMERS = 256,
 };
 
 enum activity {
     IDLE,
     WAITING,
-    MOVING,
+    BUSY,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -27,38 +29,27 @@ static bool exiting;
 static uint32_t parking;
 static sem_t wakeup;
 
-/* Returns whether a queue that is not intercepted has yet to be used. */
+/* Returns whether a queue that has no route has yet to be used. */
 static bool check_unseen(struct gt_traced_queue *queue)
 {
-    if (queue->unseen_reason && gt_hsa_write_index(queue->handle) != queue->first_write_index) {
+    if (queue->unseen_reason &&
+        gt_hsa.queue_load_write_index_relaxed(queue->handle) != queue->first_write_index) {
         gt_degrade(GT_STATE_NO_KERNELS, queue->unseen_reason);
         queue->unseen_reason = NULL;
     }
     return queue->unseen_reason;
 }
 
-/* Returns whether the milestone is still ahead. */
-static bool check_milestone(struct gt_traced_queue *queue)
-{
-    uint64_t signal = gt_load_acquire(&queue->milestone_signal);
-    uint64_t position = gt_load_acquire(&queue->milestone_position);
-    if (position <= gt_load(&queue->progress->finished))
-        return false;
-    if (!signal || signal != gt_load_acquire(&queue->milestone_signal) ||
-        !gt_hsa_signal_is_done(signal))
-        return true;
-    gt_queue_reached(queue->progress, position);
-    return false;
-}
-
 static enum activity poll_queue(struct gt_traced_queue *queue)
 {
-    if (!queue->timers.ring)
+    if (queue->route == GT_ROUTE_NONE)
         return check_unseen(queue) ? WAITING : IDLE;
-    bool moved = gt_hsa_timers_collect(queue) > 0;
-    bool waiting = check_milestone(queue) ||
-                   gt_load(&queue->timers.collected) != gt_load(&queue->timers.started);
-    return moved ? MOVING : waiting ? WAITING : IDLE;
+    bool is_behind = queue->route == GT_ROUTE_DOORBELL && gt_hsa_doorbell_poll(queue);
+    struct gt_collection timed = gt_hsa_timers_collect(queue);
+    bool in_flight = gt_hsa_flight_poll(queue, timed);
+    if (timed.count >= MANY_TIMERS)
+        return BUSY;
+    return is_behind || in_flight || timed.count ? WAITING : IDLE;
 }
 
 /* With the lock held. */
@@ -86,15 +77,18 @@ static void *run(void *unused)
         enum activity activity = exiting ? IDLE : poll_all();
         pthread_mutex_unlock(&lock);
 
-        pause_ns = activity == MOVING ? SHORTEST_PAUSE_NS : gt_min(2 * pause_ns, LONGEST_PAUSE_NS);
+        pause_ns = activity == BUSY ? gt_max(pause_ns / 4, SHORTEST_PAUSE_NS)
+                                    : gt_min(2 * pause_ns, LONGEST_PAUSE_NS);
         idle_rounds = activity == IDLE ? idle_rounds + 1 : 0;
         /* Announced a round ahead, so that a launch needs no fence: if it misses the announcement,
          * that round finds it. */
         if (idle_rounds == IDLE_ROUNDS_BEFORE_PARKING) {
             gt_store_release(&parking, true);
         } else if (idle_rounds > IDLE_ROUNDS_BEFORE_PARKING) {
-            sem_wait(&wakeup);
-            idle_rounds = 0;
+            /* Not for good: a queue that is written behind our back wakes nobody. */
+            struct timespec deadline = gt_a_second_from_now();
+            bool woken = sem_timedwait(&wakeup, &deadline) == 0;
+            idle_rounds = woken ? 0 : IDLE_ROUNDS_BEFORE_PARKING;
             pause_ns = SHORTEST_PAUSE_NS;
         }
     }
@@ -145,7 +139,7 @@ struct gt_traced_queue *gt_hsa_poller_remove(const struct gt_hsa_queue *handle)
 {
     pthread_mutex_lock(&lock);
     struct gt_traced_queue **link = &queues;
-    while (*link && (*link)->handle != handle)
+    while (*link && handle && (*link)->handle != handle)
         link = &(*link)->next;
     struct gt_traced_queue *queue = *link;
     if (queue) {
@@ -154,24 +148,4 @@ struct gt_traced_queue *gt_hsa_poller_remove(const struct gt_hsa_queue *handle)
     }
     pthread_mutex_unlock(&lock);
     return queue;
-}
-
-void gt_hsa_queue_finish(struct gt_traced_queue *queue)
-{
-    gt_hsa_timers_settle(queue);
-    gt_hsa_escorts_forget_queue(queue);
-    gt_queue_close(queue->progress, queue->device);
-}
-
-/* Queues that the application never destroyed. Their interceptors may still be called, so they are
- * not freed, and their proxies go with the runtime's memory. */
-void gt_hsa_detach_queues(void)
-{
-    pthread_mutex_lock(&lock);
-    poll_all();
-    for (; queues; queues = queues->next) {
-        gt_store(&queues->retired, true);
-        gt_hsa_queue_finish(queues);
-    }
-    pthread_mutex_unlock(&lock);
 }

@@ -1,75 +1,82 @@
-/* Creating and destroying queues, and deciding whether to intercept them. */
+/* Creating and destroying queues, and putting each on its route. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "queue.h"
+#include "escort.h"
 
-enum {
-    LAST_SOUND_EXTENSION_MINOR = 14, /* ROCm 7.1. */
-};
+static enum gt_route usual_route;
+static bool doorbells_attached;
+/* After 7.2, HIP and the GPU keep things by a packet's slot, so no packet may be moved. */
+static bool is_after_7_2;
+static struct gt_map queues; /* By handle. */
 
-static bool intercepting;
-static gt_hsa_status (*next_amd_queue_create)(uint64_t agent, void *descriptors, uint32_t count);
+static gt_hsa_status (*next_amd_queue_create)(uint64_t, struct gt_hsa_queue_descriptor *, uint32_t);
+static gt_hsa_status (*next_counted_queue_acquire)(uint64_t, uint32_t, uint32_t, void *, void *,
+                                                   uint64_t, struct gt_hsa_queue **);
 
-/* In ROCm 7.2, a batch of packets that wraps around an intercepted queue overruns a buffer in the
- * runtime. Which release mended that is not known, but it came before the table's step 0x10. */
-static bool interception_is_sound(const struct gt_hsa_table *amd)
+static const char FAILED[] = "a queue could not be followed, so its kernels are not traced";
+/* There is one cooperative queue, which its users share. A wrapper would take it for its own. */
+static const char COOPERATIVE[] = "cooperative launches are not traced";
+
+static bool may_insert_into(const struct gt_hsa_queue *handle, uint32_t type)
 {
-    uint16_t minor = 0; /* ROCm 6.0 cannot say. */
-    gt_hsa.system_get_info(GT_HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR, &minor);
-    return minor <= LAST_SOUND_EXTENSION_MINOR || amd->version.step_id >= GT_HSA_QUEUE_CREATE_STEP;
+    /* Another tool's intercept queue has a doorbell of another kind. */
+    return !is_after_7_2 && type == GT_HSA_QUEUE_TYPE_MULTI &&
+           gt_hsa_signal_at(handle->doorbell_signal)->kind == GT_AMD_SIGNAL_KIND_DOORBELL;
 }
 
-/* NULL if queues are to be intercepted. */
-static const char *reason_not_to_intercept(const struct gt_hsa_table *amd)
+/* Returns why not, if the queue's packets are to go unseen. */
+static const char *take_route(struct gt_traced_queue *queue, uint32_t type)
 {
-    const char *setting = getenv("GPUTAP_HSA_INTERCEPT");
-    if (setting && strcmp(setting, "0") == 0)
-        return "kernels are not traced, since GPUTAP_HSA_INTERCEPT is 0";
-    if ((setting && strcmp(setting, "1") == 0) || interception_is_sound(amd))
+    struct gt_hsa_queue *handle = queue->handle;
+    if (!gt_hsa_timers_init(&queue->timers, handle->size) ||
+        !gt_hsa_flight_init(&queue->flight, handle->size) ||
+        gt_hsa.amd_profiling_set_profiler_enabled(handle, true) != GT_HSA_STATUS_SUCCESS)
+        return FAILED;
+    queue->stamped = true;
+
+    /* A plain queue refuses this, and comes to no harm. */
+    if (usual_route == GT_ROUTE_INTERCEPT &&
+        gt_hsa.amd_queue_intercept_register(handle, gt_hsa_intercept, queue) ==
+            GT_HSA_STATUS_SUCCESS) {
+        queue->route = GT_ROUTE_INTERCEPT;
         return NULL;
-    return "kernels are not traced, since ROCm 7.2 can corrupt memory when its queues are "
-           "intercepted; if yours has the fix, set GPUTAP_HSA_INTERCEPT=1";
+    }
+    const char *reason = doorbells_attached ? gt_hsa_reason_against_doorbells() : FAILED;
+    if (reason || !gt_hsa_doorbell_hold(queue, may_insert_into(handle, type)))
+        return reason ?: FAILED;
+    if (usual_route == GT_ROUTE_INTERCEPT)
+        gt_note(GT_NOTE_KERNELS, "kernels are traced at the doorbell on queues that another tool "
+                                 "made, or that have descriptors");
+    queue->route = GT_ROUTE_DOORBELL;
+    queue->read_back = is_after_7_2;
+    return NULL;
 }
 
-static void free_buffers(struct gt_traced_queue *queue)
+static void trace(struct gt_hsa_queue *handle, uint64_t agent, uint32_t type,
+                  const char *unseen_reason)
 {
-    gt_hsa_timers_destroy(&queue->timers);
-    free(queue->rewritten);
-    queue->timers = (struct gt_timers){0};
-    queue->rewritten = NULL;
-}
-
-/* If this fails the queue still works, since with no interceptor its packets pass through. */
-static bool intercept(struct gt_traced_queue *queue)
-{
-    queue->batch_limit = queue->handle->size;
-    queue->rewritten = malloc((2 * queue->batch_limit + 1024) * sizeof *queue->rewritten);
-    if (queue->rewritten && gt_hsa_timers_init(&queue->timers, queue->handle->size) &&
-        gt_hsa.amd_profiling_set_profiler_enabled(queue->handle, true) == GT_HSA_STATUS_SUCCESS &&
-        gt_hsa.amd_queue_intercept_register(queue->handle, gt_hsa_intercept, queue) ==
-            GT_HSA_STATUS_SUCCESS)
-        return true;
-    free_buffers(queue);
-    return false;
-}
-
-static void trace(struct gt_hsa_queue *handle, uint64_t agent, bool interceptable, bool cooperative)
-{
-    static const char failed[] = "a queue could not be intercepted, so its kernels are not traced";
-    struct gt_traced_queue *queue = calloc(1, sizeof *queue);
-    if (!queue) {
-        gt_degrade(GT_STATE_NO_KERNELS, failed);
+    GT_KEEP_ERRNO;
+    bool is_cooperative = type == GT_HSA_QUEUE_TYPE_COOPERATIVE;
+    /* Another tool may have come back to us to make the queue that we asked it for. */
+    if (!gt_active() || gt_hsa_device(agent) == GT_HOST || gt_map_get(&queues, (uintptr_t)handle))
+        return;
+    struct gt_traced_queue *queue = NULL;
+    if (posix_memalign((void **)&queue, __alignof__(*queue), sizeof *queue) != 0 ||
+        (!is_cooperative && !gt_map_put(&queues, (uintptr_t)handle, queue))) {
+        free(queue);
+        gt_degrade(GT_STATE_NO_KERNELS, FAILED);
         return;
     }
-    queue->handle = handle;
-    queue->agent = agent;
-    queue->device = gt_hsa_device(agent);
-    queue->progress = gt_queue_open(queue->device);
-    if (intercepting && !(interceptable && intercept(queue))) {
-        queue->unseen_reason = cooperative ? "cooperative launches are not traced" : failed;
-        queue->first_write_index = gt_hsa_write_index(handle);
-    }
+    *queue = (struct gt_traced_queue){
+        .handle = handle,
+        .agent = agent,
+        .device = gt_hsa_device(agent),
+        .progress = gt_queue_open(gt_hsa_device(agent)),
+        .first_write_index = gt_hsa.queue_load_write_index_relaxed(handle),
+    };
+    if (usual_route != GT_ROUTE_NONE)
+        queue->unseen_reason =
+            is_cooperative ? COOPERATIVE : unseen_reason ?: take_route(queue, type);
     gt_hsa_poller_add(queue);
 }
 
@@ -77,64 +84,169 @@ static gt_hsa_status on_queue_create(uint64_t agent, uint32_t size, uint32_t typ
                                      void *data, uint32_t private_bytes, uint32_t group_bytes,
                                      struct gt_hsa_queue **handle)
 {
-    bool traced = gt_active() && gt_hsa_device(agent) != GT_HOST;
-    /* There is one cooperative queue, which its users share. A wrapper would take it for its own.
-     */
-    bool cooperative = type == GT_HSA_QUEUE_TYPE_COOPERATIVE;
-    bool interceptable =
-        traced && intercepting && !cooperative &&
+    /* A tool that was loaded before us must not be passed by, whatever kind of queue it makes. */
+    bool intercepted =
+        gt_active() && usual_route == GT_ROUTE_INTERCEPT && gt_hsa_device(agent) != GT_HOST &&
+        type != GT_HSA_QUEUE_TYPE_COOPERATIVE && !gt_hsa_other_tool.creates_queues &&
         gt_hsa.amd_queue_intercept_create(agent, size, type, on_error, data, private_bytes,
                                           group_bytes, handle) == GT_HSA_STATUS_SUCCESS;
-    gt_hsa_status status = interceptable ? GT_HSA_STATUS_SUCCESS
-                                         : gt_hsa.queue_create(agent, size, type, on_error, data,
-                                                               private_bytes, group_bytes, handle);
-    if (traced && status == GT_HSA_STATUS_SUCCESS)
-        trace(*handle, agent, interceptable, cooperative);
+    gt_hsa_status status = intercepted ? GT_HSA_STATUS_SUCCESS
+                                       : gt_hsa.queue_create(agent, size, type, on_error, data,
+                                                             private_bytes, group_bytes, handle);
+    if (status == GT_HSA_STATUS_SUCCESS)
+        trace(*handle, agent, type, NULL);
     return status;
+}
+
+/* How a tool that was loaded after us makes the application's queues. */
+static gt_hsa_status on_amd_queue_intercept_create(uint64_t agent, uint32_t size, uint32_t type,
+                                                   void *on_error, void *data,
+                                                   uint32_t private_bytes, uint32_t group_bytes,
+                                                   struct gt_hsa_queue **handle)
+{
+    gt_hsa_status status = gt_hsa.amd_queue_intercept_create(agent, size, type, on_error, data,
+                                                             private_bytes, group_bytes, handle);
+    if (status == GT_HSA_STATUS_SUCCESS)
+        trace(*handle, agent, type, NULL);
+    return status;
+}
+
+static void trace_described(uint64_t agent, const struct gt_hsa_queue_descriptor *descriptor)
+{
+    if (descriptor->version != GT_HSA_AMD_QUEUE_CREATE_DESC_VERSION)
+        gt_degrade(GT_STATE_NO_KERNELS, "kernels are not traced on queues whose descriptors are "
+                                        "of a version that gputap does not know");
+    else if (descriptor->queue && descriptor->engine_type == GT_HSA_AMD_QUEUE_ENGINE_COMPUTE)
+        trace(descriptor->queue, agent, descriptor->compute_type,
+              descriptor->flags ? "kernels are not traced on queues that lie in the GPU's memory; "
+                                  "for HIP, set DEBUG_CLR_AQL_DEV_QUEUE=0"
+                                : NULL);
+}
+
+/* The runtime makes each queue just as it was asked to, with its priority and its compute units. */
+static gt_hsa_status
+on_amd_queue_create(uint64_t agent, struct gt_hsa_queue_descriptor *descriptors, uint32_t count)
+{
+    /* It may fail on some and make others, or leave some alone. A descriptor of another version
+     * may be of another size, so we cannot look past one. */
+    uint32_t readable = 0;
+    for (; gt_active() && descriptors && readable < count; readable++) {
+        if (descriptors[readable].version != GT_HSA_AMD_QUEUE_CREATE_DESC_VERSION) {
+            readable++;
+            break;
+        }
+        descriptors[readable].queue = NULL;
+    }
+    gt_hsa_status status = next_amd_queue_create(agent, descriptors, count);
+    for (uint32_t i = 0; i < readable; i++)
+        trace_described(agent, &descriptors[i]);
+    return status;
+}
+
+static gt_hsa_status on_counted_queue_acquire(uint64_t agent, uint32_t type, uint32_t priority,
+                                              void *on_error, void *data, uint64_t flags,
+                                              struct gt_hsa_queue **handle)
+{
+    gt_hsa_status status =
+        next_counted_queue_acquire(agent, type, priority, on_error, data, flags, handle);
+    if (status == GT_HSA_STATUS_SUCCESS && gt_active())
+        gt_degrade(GT_STATE_NO_KERNELS, "kernels are not traced on the runtime's counted queues");
+    return status;
+}
+
+static gt_hsa_status on_amd_profiling_set_profiler_enabled(struct gt_hsa_queue *handle, int enable)
+{
+    gt_hsa_status status = gt_hsa.amd_profiling_set_profiler_enabled(handle, enable);
+    struct gt_traced_queue *queue = status == GT_HSA_STATUS_SUCCESS && gt_active()
+                                        ? gt_map_get(&queues, (uintptr_t)handle)
+                                        : NULL;
+    if (queue)
+        gt_store(&queue->stamped, enable != 0);
+    return status;
+}
+
+/* Stops following a queue. With NULL, any. */
+static struct gt_traced_queue *leave(const struct gt_hsa_queue *handle)
+{
+    struct gt_traced_queue *queue = gt_hsa_poller_remove(handle);
+    if (queue) {
+        gt_map_remove(&queues, (uintptr_t)queue->handle);
+        gt_hsa_doorbell_release(queue);
+    }
+    return queue;
+}
+
+static void report_end(struct gt_traced_queue *queue)
+{
+    gt_store(&queue->retired, true);
+    if (queue->route != GT_ROUTE_NONE)
+        gt_hsa_timers_settle(queue);
+    gt_queue_close(queue->progress, queue->device);
+}
+
+static bool has_work(const struct gt_traced_queue *queue)
+{
+    return gt_hsa.queue_load_read_index_scacquire(queue->handle) !=
+               gt_hsa.queue_load_write_index_relaxed(queue->handle) ||
+           queue->timers.collected != queue->timers.newest;
 }
 
 static gt_hsa_status on_queue_destroy(struct gt_hsa_queue *handle)
 {
-    /* Removed first, since the next queue may have the same address. Freed last, since until then
-     * the GPU may write to its proxies. */
-    struct gt_traced_queue *queue = gt_active() ? gt_hsa_poller_remove(handle) : NULL;
+    /* Left first, since the next queue may have the same address. Freed last, since until then the
+     * GPU may write to its proxies. */
+    struct gt_traced_queue *queue = gt_active() && handle ? leave(handle) : NULL;
+    /* AMD's own tools do not really destroy a queue, so what it holds may still run. */
+    bool may_live_on = queue && gt_hsa_other_tool.destroys_queues && has_work(queue);
     gt_hsa_status status = gt_hsa.queue_destroy(handle);
-    if (queue && status != GT_HSA_STATUS_SUCCESS) {
-        gt_hsa_poller_add(queue);
-    } else if (queue) {
-        gt_hsa_queue_finish(queue);
-        free_buffers(queue);
+    if (!queue)
+        return status;
+
+    GT_KEEP_ERRNO;
+    report_end(queue);
+    if (status != GT_HSA_STATUS_SUCCESS) {
+        gt_degrade(GT_STATE_NO_KERNELS, FAILED);
+    } else if (!may_live_on) {
+        gt_hsa_escorts_forget_queue(queue);
+        gt_hsa_timers_destroy(&queue->timers);
+        free(queue->flight.op_numbers);
+        free(queue->rewritten);
         free(queue);
     }
     return status;
 }
 
-static gt_hsa_status on_amd_queue_create(uint64_t agent, void *descriptors, uint32_t count)
-{
-    /* Whatever its status, since it may make some of the queues and fail on others. */
-    if (gt_active())
-        gt_degrade(GT_STATE_NO_KERNELS,
-                   "kernels are not traced on queues that hsa_amd_queue_create makes");
-    return next_amd_queue_create(agent, descriptors, count);
-}
-
 void gt_hsa_attach_queues(struct gt_hsa_table *amd)
 {
-    const char *reason = reason_not_to_intercept(amd);
-    if (!reason && !gt_hsa_poller_start())
-        reason = "kernels are not traced, since a thread could not be started";
-    intercepting = !reason;
-    if (intercepting) {
+    usual_route = gt_hsa_choose_route(amd);
+    is_after_7_2 = amd->version.step_id > GT_HSA_STEP_OF_7_2;
+    if (usual_route != GT_ROUTE_NONE) {
         gt_hsa_attach_kernels();
-    } else {
-        gt_degrade(GT_STATE_NO_KERNELS, reason);
+        gt_hsa_attach_relays();
     }
+    /* Only where there may be plain queues, since it adds to every store to a signal. */
+    doorbells_attached =
+        usual_route == GT_ROUTE_DOORBELL ||
+        (usual_route == GT_ROUTE_INTERCEPT && (is_after_7_2 || gt_hsa_other_tool.creates_queues));
+    if (doorbells_attached)
+        gt_hsa_attach_doorbells();
 
     GT_HSA_REPLACE(queue_create);
     GT_HSA_REPLACE(queue_destroy);
-    if (amd->version.step_id >= GT_HSA_QUEUE_CREATE_STEP &&
-        gt_hsa_has_entry(amd, GT_HSA_QUEUE_CREATE_INDEX)) {
-        next_amd_queue_create = amd->entries[GT_HSA_QUEUE_CREATE_INDEX];
-        amd->entries[GT_HSA_QUEUE_CREATE_INDEX] = on_amd_queue_create;
+    GT_HSA_REPLACE(amd_queue_intercept_create);
+    GT_HSA_REPLACE(amd_profiling_set_profiler_enabled);
+    next_amd_queue_create = gt_hsa_replace_newer(amd, GT_HSA_QUEUE_CREATE_STEP,
+                                                 GT_HSA_QUEUE_CREATE_INDEX, on_amd_queue_create);
+    next_counted_queue_acquire = gt_hsa_replace_newer(
+        amd, GT_HSA_COUNTED_QUEUE_STEP, GT_HSA_COUNTED_QUEUE_INDEX, on_counted_queue_acquire);
+}
+
+/* Queues that the application never destroyed. Their interceptors may still be called, so they are
+ * not freed, and their proxies go with the runtime's memory. */
+void gt_hsa_detach_queues(void)
+{
+    for (struct gt_traced_queue *queue; (queue = leave(NULL));) {
+        report_end(queue);
+        gt_hsa_escorts_forget_queue(queue);
     }
 }

@@ -1,116 +1,180 @@
-/* The application's own signals.
+/* Follows the application's signals from their making to their destruction.
  *
- * A relay stamps the signal with the barrier's times, so the application's question about its
- * kernel's time is answered from here. And since a signal is forgotten before it is destroyed, the
- * poller can look at one that is still known.
+ * The GPU leaves a kernel's times in its signal, where they stay until the signal is next given to
+ * the GPU or destroyed. We see both coming, so a timer can borrow the signal and leave the packet
+ * as it is.
  */
 #include <stdlib.h>
 
 #include "queue.h"
 
-struct gt_app_signal {
-    /* When the unbroken run of relays that last carried it began; 0 if the last packet was the
-     * application's. Written by interceptors, without the lock. */
-    uint64_t relayed_since_ns;
-    /* Of the relayed kernel that ended last. */
-    uint64_t dispatch_ns;
-    struct gt_hsa_dispatch_time time;
-};
-
 static struct gt_map signals;
-/* Keeps entries alive for threads that hold no packet with the signal. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct gt_app_signal *free_entries;
+static pthread_mutex_t free_entries_lock = PTHREAD_MUTEX_INITIALIZER;
 
-struct gt_app_signal *gt_hsa_signal_follow(uint64_t handle)
+struct gt_app_signal *gt_hsa_signal_known(uint64_t handle)
 {
-    struct gt_app_signal *signal = gt_map_get(&signals, handle);
-    if (gt_likely(signal))
-        return signal;
-    pthread_mutex_lock(&lock);
-    signal = gt_map_get(&signals, handle);
-    if (!signal && (signal = calloc(1, sizeof *signal)) && !gt_map_put(&signals, handle, signal)) {
-        free(signal);
-        signal = NULL;
+    return handle ? gt_map_get(&signals, handle) : NULL;
+}
+
+static bool is_stamped(const struct gt_app_signal *signal)
+{
+    return gt_load_acquire(&gt_hsa_signal_at(signal->handle)->end_ts) != gt_load(&signal->stamp);
+}
+
+/* The value alone would not do, since the application may have raised it again already. */
+static bool has_ended(const struct gt_app_signal *signal)
+{
+    return gt_load_acquire(&gt_hsa_signal_at(signal->handle)->value) < 1 || is_stamped(signal);
+}
+
+/* With the lock held. */
+static void repay(struct gt_app_signal *signal, bool give_up)
+{
+    bool shared = gt_load(&signal->shared), ended = !shared && has_ended(signal);
+    if (!ended && !shared && !give_up)
+        return;
+    struct gt_hsa_signal *proxy = gt_hsa_signal_at(signal->borrower->proxy);
+    if (ended && is_stamped(signal)) {
+        proxy->start_ts = gt_load(&gt_hsa_signal_at(signal->handle)->start_ts);
+        proxy->end_ts = gt_load(&gt_hsa_signal_at(signal->handle)->end_ts);
     }
-    pthread_mutex_unlock(&lock);
+    gt_store_release(&signal->borrower, NULL);
+    gt_store_release(&proxy->value, ended ? GT_PROXY_ENDED : GT_PROXY_GIVEN_UP);
+}
+
+void gt_hsa_signal_repay(struct gt_timer *timer, bool give_up)
+{
+    struct gt_app_signal *signal = timer->signal;
+    pthread_mutex_lock(&signal->lock);
+    if (gt_load(&signal->borrower) == timer)
+        repay(signal, give_up);
+    pthread_mutex_unlock(&signal->lock);
+}
+
+static void call_in_loan(struct gt_app_signal *signal)
+{
+    pthread_mutex_lock(&signal->lock);
+    if (gt_load_acquire(&signal->borrower))
+        repay(signal, true);
+    pthread_mutex_unlock(&signal->lock);
+}
+
+struct gt_app_signal *gt_hsa_signal_given_to_packet(uint64_t handle, uint32_t device, bool stamped)
+{
+    struct gt_app_signal *signal = gt_hsa_signal_known(handle);
+    if (gt_unlikely(!signal))
+        return NULL;
+    if (gt_load_acquire(&signal->borrower))
+        call_in_loan(signal);
+    const struct gt_hsa_signal *theirs = gt_hsa_signal_at(handle);
+    uint64_t stamp = gt_load_acquire(&theirs->end_ts);
+    bool is_still_in_use = gt_load(&signal->expects_stamp) && stamp == gt_load(&signal->stamp);
+    if (gt_unlikely(is_still_in_use || gt_load(&theirs->value) != 1))
+        gt_store(&signal->shared, true);
+    gt_store(&signal->stamp, stamp);
+    gt_store(&signal->expects_stamp, stamped);
+    gt_store(&signal->device, device);
+    gt_store_release(&signal->uses, gt_load(&signal->uses) + 1);
     return signal;
-}
-
-void gt_hsa_signal_relayed(struct gt_app_signal *signal, uint64_t dispatch_ns)
-{
-    if (!gt_load(&signal->relayed_since_ns))
-        gt_store(&signal->relayed_since_ns, dispatch_ns);
-}
-
-void gt_hsa_signal_passed(uint64_t handle)
-{
-    struct gt_app_signal *signal = gt_map_get(&signals, handle);
-    if (signal)
-        gt_store(&signal->relayed_since_ns, 0);
 }
 
 void gt_hsa_signal_given_to_copy(uint64_t handle, uint32_t device)
 {
-    (void)device;
-    gt_hsa_signal_passed(handle);
+    struct gt_app_signal *signal = gt_hsa_signal_given_to_packet(handle, device, false);
+    if (signal)
+        gt_store(&signal->relayed_since_ns, 0);
 }
 
-void gt_hsa_signal_keep_time(const struct gt_timer *timer, struct gt_hsa_dispatch_time time)
+enum gt_packet_state gt_hsa_signal_state(struct gt_app_signal *signal, uint64_t use)
 {
-    pthread_mutex_lock(&lock);
-    struct gt_app_signal *signal = gt_map_get(&signals, timer->relayed);
-    if (signal && time.end >= signal->time.end) {
-        signal->dispatch_ns = timer->dispatch_ns;
-        signal->time = time;
-    }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&signal->lock);
+    bool ended = gt_load_acquire(&signal->uses) != use || has_ended(signal);
+    bool shared = gt_load(&signal->shared);
+    pthread_mutex_unlock(&signal->lock);
+    return shared ? GT_PACKET_UNKNOWN : ended ? GT_PACKET_ENDED : GT_PACKET_PENDING;
 }
 
-bool gt_hsa_signal_is_done(uint64_t handle)
+static void recycle(void *entry)
 {
-    pthread_mutex_lock(&lock);
-    bool done = !gt_map_get(&signals, handle) || gt_load(&gt_hsa_signal_at(handle)->value) < 1;
-    pthread_mutex_unlock(&lock);
-    return done;
+    struct gt_app_signal *signal = entry;
+    pthread_mutex_lock(&signal->lock);
+    if (gt_load_acquire(&signal->borrower))
+        repay(signal, true);
+    gt_store_release(&signal->uses, gt_load(&signal->uses) + 1);
+    pthread_mutex_unlock(&signal->lock);
+
+    pthread_mutex_lock(&free_entries_lock);
+    signal->next_free = free_entries;
+    free_entries = signal;
+    pthread_mutex_unlock(&free_entries_lock);
 }
 
-static gt_hsa_status on_amd_profiling_get_dispatch_time(uint64_t agent, uint64_t handle,
-                                                        struct gt_hsa_dispatch_time *time)
+static void follow(uint64_t handle)
 {
-    gt_hsa_status status = gt_hsa.amd_profiling_get_dispatch_time(agent, handle, time);
-    struct gt_app_signal *signal =
-        status == GT_HSA_STATUS_SUCCESS && gt_active() ? gt_map_get(&signals, handle) : NULL;
-    uint64_t since_ns = signal ? gt_load(&signal->relayed_since_ns) : 0;
-    if (since_ns) {
-        /* A relay ends after every kernel before it, so this finds the one that is asked about. */
-        gt_hsa_poll();
-        pthread_mutex_lock(&lock);
-        if (signal->dispatch_ns >= since_ns)
-            *time = signal->time;
-        pthread_mutex_unlock(&lock);
-    }
+    GT_KEEP_ERRNO;
+    pthread_mutex_lock(&free_entries_lock);
+    struct gt_app_signal *signal = free_entries;
+    if (signal)
+        free_entries = signal->next_free;
+    pthread_mutex_unlock(&free_entries_lock);
+    if (!signal && !(signal = calloc(1, sizeof *signal)))
+        return;
+
+    /* Its address may have been another's, that was destroyed behind our back. */
+    struct gt_app_signal *stale = gt_hsa_signal_known(handle);
+    signal->handle = handle;
+    gt_store(&signal->device, GT_HOST);
+    gt_store(&signal->expects_stamp, false);
+    gt_store(&signal->shared, false);
+    gt_store(&signal->relayed_since_ns, 0);
+    if (!gt_map_put(&signals, handle, signal))
+        recycle(signal);
+    else if (stale)
+        recycle(stale);
+}
+
+static gt_hsa_status on_signal_create(int64_t value, uint32_t consumer_count,
+                                      const uint64_t *consumers, uint64_t *handle)
+{
+    gt_hsa_status status = gt_hsa.signal_create(value, consumer_count, consumers, handle);
+    if (status == GT_HSA_STATUS_SUCCESS && gt_active())
+        follow(*handle);
+    return status;
+}
+
+static gt_hsa_status on_amd_signal_create(int64_t value, uint32_t consumer_count,
+                                          const uint64_t *consumers, uint64_t attributes,
+                                          uint64_t *handle)
+{
+    gt_hsa_status status =
+        gt_hsa.amd_signal_create(value, consumer_count, consumers, attributes, handle);
+    /* Other kinds can be used by another process, or lie in the GPU's memory. */
+    bool is_plain = (attributes & ~(uint64_t)GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY) == 0;
+    if (status == GT_HSA_STATUS_SUCCESS && is_plain && gt_active())
+        follow(*handle);
     return status;
 }
 
 static gt_hsa_status on_signal_destroy(uint64_t handle)
 {
-    if (gt_active() && handle)
+    if (gt_active() && handle) {
         gt_hsa_copies_forget_signal(handle);
-    if (gt_active() && handle && gt_map_get(&signals, handle)) {
-        pthread_mutex_lock(&lock);
-        free(gt_map_remove(&signals, handle));
-        pthread_mutex_unlock(&lock);
+        struct gt_app_signal *signal = gt_map_remove(&signals, handle);
+        if (signal)
+            recycle(signal);
     }
     return gt_hsa.signal_destroy(handle);
 }
 
 void gt_hsa_attach_signals(void)
 {
-    GT_HSA_REPLACE(amd_profiling_get_dispatch_time);
+    GT_HSA_REPLACE(signal_create);
+    GT_HSA_REPLACE(amd_signal_create);
     GT_HSA_REPLACE(signal_destroy);
 }
 
 void gt_hsa_detach_signals(void)
 {
-    gt_map_clear(&signals, free);
+    gt_map_clear(&signals, recycle);
 }

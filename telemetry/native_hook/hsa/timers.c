@@ -10,55 +10,74 @@ enum {
     CLOCK_SLACK_NS = 1000000,
 };
 
-static struct gt_timer *timer_at(const struct gt_timers *timers, uint64_t number)
+static struct gt_timer *new_timer(struct gt_timers *timers)
 {
-    return &timers->ring[number & timers->mask];
+    GT_KEEP_ERRNO;
+    struct gt_timer *timer = NULL;
+    if (timers->count == timers->limit || posix_memalign((void **)&timer, 64, sizeof *timer) != 0)
+        return NULL;
+    /* Not an interrupt signal: a process has only 4,096 of those. */
+    if (gt_hsa.amd_signal_create(GT_PROXY_PENDING, 0, NULL, GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY,
+                                 &timer->proxy) != GT_HSA_STATUS_SUCCESS) {
+        free(timer);
+        return NULL;
+    }
+    timer->next = NULL;
+    timers->count++;
+    return timer;
 }
 
 bool gt_hsa_timers_init(struct gt_timers *timers, uint32_t queue_size)
 {
     /* Enough for a full queue, and for as much again that waits for room in it. */
-    uint64_t capacity = FEWEST_TIMERS;
-    while (capacity < gt_min(2 * (uint64_t)queue_size, MOST_TIMERS))
-        capacity *= 2;
-    *timers = (struct gt_timers){
-        .ring = malloc(capacity * sizeof *timers->ring),
-        .mask = capacity - 1,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    return timers->ring;
+    timers->limit = gt_min(gt_max(2 * (uint64_t)queue_size, FEWEST_TIMERS), MOST_TIMERS);
+    pthread_mutex_init(&timers->lock, NULL);
+    timers->oldest = timers->newest = timers->free_until = timers->collected = new_timer(timers);
+    return timers->oldest;
+}
+
+static struct gt_timer *reuse(struct gt_timers *timers)
+{
+    struct gt_timer *timer = timers->oldest;
+    if (timer == timers->free_until)
+        timers->free_until = gt_load_acquire(&timers->collected);
+    if (timer == timers->free_until)
+        return NULL;
+    timers->oldest = timer->next;
+    timer->next = NULL;
+    /* The poller had it last, on another core. */
+    __builtin_prefetch(timers->oldest, 1);
+    __builtin_prefetch(&timers->oldest->dispatch, 1);
+    return timer;
 }
 
 struct gt_timer *gt_hsa_timer_next(struct gt_traced_queue *queue)
 {
-    struct gt_timers *timers = &queue->timers;
+    struct gt_timer *timer = reuse(&queue->timers) ?: new_timer(&queue->timers);
+    if (gt_likely(timer))
+        return timer;
     /* The poller is behind, perhaps for want of a core. */
-    if (gt_unlikely(timers->started - gt_load(&timers->collected) > timers->mask))
-        gt_hsa_timers_collect(queue);
-
-    uint64_t proxy;
-    if (timers->reused < gt_load_acquire(&timers->collected)) {
-        proxy = timer_at(timers, timers->reused++)->proxy;
-    } else if (timers->started - timers->reused > timers->mask ||
-               /* Not an interrupt signal: a process has only 4,096 of those. */
-               gt_hsa.amd_signal_create(1, 0, NULL, GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY, &proxy) !=
-                   GT_HSA_STATUS_SUCCESS) {
-        return NULL;
-    }
-    struct gt_timer *timer = timer_at(timers, timers->started);
-    timer->proxy = proxy;
-    return timer;
+    GT_KEEP_ERRNO;
+    gt_hsa_timers_collect(queue);
+    return reuse(&queue->timers);
 }
 
-void gt_hsa_timer_start(struct gt_traced_queue *queue)
+void gt_hsa_timer_start(struct gt_traced_queue *queue, struct gt_timer *timer)
 {
-    gt_store_release(&queue->timers.started, queue->timers.started + 1);
+    if (timer->borrows)
+        gt_store_release(&timer->signal->borrower, timer);
+    gt_store_release(&queue->timers.newest->next, timer);
+    queue->timers.newest = timer;
     gt_hsa_poller_wake();
 }
 
-static bool has_ended(const struct gt_timer *timer)
+/* A proxy's value. */
+static int64_t state_of(const struct gt_traced_queue *queue, struct gt_timer *timer, bool give_up)
 {
-    return gt_load_acquire(&gt_hsa_signal_at(timer->proxy)->value) < 1;
+    const int64_t *value = &gt_hsa_signal_at(timer->proxy)->value;
+    if (timer->borrows && gt_load_acquire(value) == GT_PROXY_PENDING)
+        gt_hsa_signal_repay(timer, give_up || !gt_load(&queue->stamped));
+    return gt_load_acquire(value);
 }
 
 /* The runtime gives times on the driver's clock, which is CLOCK_BOOTTIME as ours is. A time
@@ -71,7 +90,8 @@ static bool is_plausible(struct gt_hsa_dispatch_time time, uint64_t dispatch_ns,
 
 static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
 {
-    if (timer->ordered || gt_load(&queue->progress->finished) + 1 == timer->position)
+    if (gt_hsa_is_ordered(&timer->dispatch) ||
+        gt_load(&queue->progress->finished) + 1 == timer->position)
         gt_queue_reached(queue->progress, timer->position);
 
     /* There are no stamps if the application has turned the queue's profiling off. */
@@ -83,23 +103,24 @@ static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
         gt_abandon(timer->op, GT_LOSS_TIMING_FAILED);
         return;
     }
-    if (timer->relayed)
-        gt_hsa_signal_keep_time(timer, time);
+    if (timer->signal && !timer->borrows)
+        gt_hsa_relay_keep_time(timer, time);
 
     uint64_t now_ns = gt_now_ns();
     if (!is_plausible(time, timer->dispatch_ns, now_ns)) {
         gt_abandon(timer->op, GT_LOSS_TIMING_FAILED);
         return;
     }
+    bool is_kernel = timer->op->kind == GT_OP_KERNEL;
     struct gt_record launch = {
         .queue_id = gt_load(&queue->progress->id),
         .begin_ns = time.start,
         .end_ns = time.end,
-        .size = timer->workgroups,
+        .size = is_kernel ? gt_hsa_workgroups(&timer->dispatch) : timer->bytes,
         .launch = {.weight = timer->weight,
                    .dispatch_ns = gt_min(timer->dispatch_ns, time.start),
                    .complete_ns = gt_max(now_ns, time.end),
-                   .group_size = timer->group_size},
+                   .group_size = is_kernel ? gt_hsa_workgroup_size(&timer->dispatch) : 0},
     };
     gt_complete(timer->op, &launch);
 }
@@ -109,43 +130,55 @@ static void rearm(uint64_t proxy)
 {
     struct gt_hsa_signal *signal = gt_hsa_signal_at(proxy);
     signal->start_ts = signal->end_ts = 0;
-    gt_store(&signal->value, 1);
+    gt_store(&signal->value, GT_PROXY_PENDING);
 }
 
-uint64_t gt_hsa_timers_collect(struct gt_traced_queue *queue)
+struct gt_collection gt_hsa_timers_collect(struct gt_traced_queue *queue)
 {
     struct gt_timers *timers = &queue->timers;
+    struct gt_collection collection = {0};
     pthread_mutex_lock(&timers->lock);
-    uint64_t first = timers->collected, next = first, end = gt_load_acquire(&timers->started);
-    while (next < end && has_ended(timer_at(timers, next))) {
-        record(queue, timer_at(timers, next));
-        rearm(timer_at(timers, next)->proxy);
-        gt_store_release(&timers->collected, ++next);
+    /* Bounded, since timers may be started as fast as they are collected. */
+    for (; collection.count < timers->limit; collection.count++) {
+        struct gt_timer *timer = gt_load_acquire(&timers->collected->next);
+        if (!timer)
+            break;
+        int64_t state = state_of(queue, timer, false);
+        if (state == GT_PROXY_PENDING) {
+            collection.pending_position = timer->position;
+            collection.pending_since_ns = timer->dispatch_ns;
+            break;
+        }
+        if (state == GT_PROXY_ENDED)
+            record(queue, timer);
+        else
+            gt_abandon(timer->op, GT_LOSS_TIMING_FAILED);
+        rearm(timer->proxy);
+        gt_store_release(&timers->collected, timer);
     }
-    gt_queue_waiting_since(queue->progress, next < end ? timer_at(timers, next)->dispatch_ns : 0);
     pthread_mutex_unlock(&timers->lock);
-    return next - first;
+    return collection;
 }
 
 void gt_hsa_timers_settle(struct gt_traced_queue *queue)
 {
     struct gt_timers *timers = &queue->timers;
     pthread_mutex_lock(&timers->lock);
-    uint64_t end = gt_load_acquire(&timers->started);
-    for (uint64_t next = timers->collected; next < end; next++) {
-        const struct gt_timer *timer = timer_at(timers, next);
-        if (has_ended(timer))
+    for (struct gt_timer *timer; (timer = gt_load_acquire(&timers->collected->next));) {
+        if (state_of(queue, timer, true) == GT_PROXY_ENDED)
             record(queue, timer);
         else
             gt_abandon(timer->op, GT_LOSS_UNFINISHED);
+        gt_store_release(&timers->collected, timer);
     }
-    gt_store_release(&timers->collected, end);
     pthread_mutex_unlock(&timers->lock);
 }
 
 void gt_hsa_timers_destroy(struct gt_timers *timers)
 {
-    for (uint64_t next = timers->reused; next < timers->started; next++)
-        gt_hsa.signal_destroy(timer_at(timers, next)->proxy);
-    free(timers->ring);
+    for (struct gt_timer *timer = timers->oldest, *next; timer; timer = next) {
+        next = timer->next;
+        gt_hsa.signal_destroy(timer->proxy);
+        free(timer);
+    }
 }

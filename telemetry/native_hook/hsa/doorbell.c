@@ -1,0 +1,200 @@
+/* The route that needs no intercept queue.
+ *
+ * The application writes its packets to the GPU's own ring, but reserves their slots from a write
+ * index of ours. The real one moves only when it rings the doorbell, so until then the GPU cannot
+ * start a packet, and we can change it in place. The hold lasts from the queue's making to its end
+ * at every level, since it could not be taken safely while threads submit.
+ */
+#include <stdlib.h>
+
+#include "queue.h"
+
+static struct gt_map held_queues; /* By handle, and by doorbell signal. */
+
+static struct gt_hsa_packet *slot_at(const struct gt_hsa_queue *handle, uint64_t index)
+{
+    return (struct gt_hsa_packet *)handle->base_address + (index & (handle->size - 1));
+}
+
+bool gt_hsa_doorbell_hold(struct gt_traced_queue *queue, bool may_insert)
+{
+    struct gt_hsa_queue *handle = queue->handle;
+    uint64_t index = gt_hsa.queue_load_write_index_relaxed(handle);
+    queue->doorbell = (struct gt_doorbell){
+        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .held = true,
+        .may_insert = may_insert,
+        .reserved = index,
+        .published = index,
+        .unwrapped = malloc(handle->size * sizeof(struct gt_hsa_packet)),
+    };
+    if (queue->doorbell.unwrapped && gt_map_put(&held_queues, (uintptr_t)handle, queue) &&
+        gt_map_put(&held_queues, handle->doorbell_signal, queue))
+        return true;
+    gt_hsa_doorbell_release(queue);
+    return false;
+}
+
+/* With the lock held. The real index is made good before any thread can miss us in the map. */
+static void let_go(struct gt_traced_queue *queue)
+{
+    struct gt_doorbell *doorbell = &queue->doorbell;
+    struct gt_hsa_queue *handle = queue->handle;
+    if (gt_hsa.queue_load_write_index_relaxed(handle) < doorbell->reserved)
+        gt_hsa.queue_store_write_index_screlease(handle, doorbell->reserved);
+    doorbell->held = false;
+    gt_map_remove(&held_queues, (uintptr_t)handle);
+    gt_map_remove(&held_queues, handle->doorbell_signal);
+    free(doorbell->unwrapped);
+}
+
+void gt_hsa_doorbell_release(struct gt_traced_queue *queue)
+{
+    pthread_mutex_lock(&queue->doorbell.lock);
+    if (queue->doorbell.held)
+        let_go(queue);
+    pthread_mutex_unlock(&queue->doorbell.lock);
+}
+
+/* With the lock held. Two write indexes that move apart would hand a slot out twice. */
+static bool is_still_held(struct gt_traced_queue *queue)
+{
+    struct gt_doorbell *doorbell = &queue->doorbell;
+    if (gt_unlikely(doorbell->held &&
+                    gt_hsa.queue_load_write_index_relaxed(queue->handle) != doorbell->published)) {
+        let_go(queue);
+        gt_degrade(GT_STATE_NO_KERNELS, "kernels are no longer traced on a queue, since the "
+                                        "program or another tool moves its write index directly");
+    }
+    return doorbell->held;
+}
+
+struct gt_traced_queue *gt_hsa_doorbell_find(uint64_t handle)
+{
+    return gt_active() && handle ? gt_map_get(&held_queues, handle) : NULL;
+}
+
+struct gt_traced_queue *gt_hsa_doorbell_lock(uint64_t handle)
+{
+    struct gt_traced_queue *queue = gt_hsa_doorbell_find(handle);
+    if (!queue)
+        return NULL;
+    pthread_mutex_lock(&queue->doorbell.lock);
+    if (gt_likely(is_still_held(queue)))
+        return queue;
+    pthread_mutex_unlock(&queue->doorbell.lock);
+    return NULL;
+}
+
+/* We reserve the slots as any other producer would. That serves only if they lie just behind the
+ * packets in hand, which can then be spread over them. */
+bool gt_hsa_doorbell_make_room(struct gt_traced_queue *queue, uint32_t count)
+{
+    struct gt_doorbell *doorbell = &queue->doorbell;
+    uint64_t end = doorbell->batch_end + count;
+    if (!doorbell->may_insert || doorbell->batch_end != doorbell->reserved ||
+        end - gt_hsa.queue_load_read_index_scacquire(queue->handle) >= queue->handle->size)
+        return false;
+    doorbell->batch_end = end;
+    gt_store(&doorbell->reserved, end);
+    return true;
+}
+
+/* One past the last packet that is whole. Beyond a ring's length from the read index, a slot's
+ * header is still that of an earlier packet. */
+static uint64_t end_of_written(const struct gt_traced_queue *queue)
+{
+    const struct gt_hsa_queue *handle = queue->handle;
+    uint64_t end = queue->doorbell.published;
+    uint64_t limit = gt_min(gt_hsa.queue_load_read_index_scacquire(handle), end) + handle->size;
+    while (end < gt_min(limit, queue->doorbell.reserved) &&
+           (gt_load_acquire(&slot_at(handle, end)->header) & 0xff) != GT_HSA_PACKET_TYPE_INVALID)
+        end++;
+    return end;
+}
+
+static struct gt_hsa_batch batch_between(struct gt_traced_queue *queue, uint64_t first,
+                                         uint64_t end)
+{
+    const struct gt_hsa_queue *handle = queue->handle;
+    if (gt_likely(slot_at(handle, first) <= slot_at(handle, end - 1)))
+        return (struct gt_hsa_batch){slot_at(handle, first), end - first};
+    for (uint64_t index = first; index < end; index++)
+        queue->doorbell.unwrapped[index - first] = *slot_at(handle, index);
+    return (struct gt_hsa_batch){queue->doorbell.unwrapped, end - first};
+}
+
+/* With the lock held. The doorbell is only ever rung for what has been published. */
+static void publish(struct gt_traced_queue *queue, bool is_applications_call)
+{
+    struct gt_doorbell *doorbell = &queue->doorbell;
+    struct gt_hsa_queue *handle = queue->handle;
+    uint64_t first = doorbell->published, end = end_of_written(queue);
+    if (end == first)
+        return;
+
+    struct gt_hsa_batch written = batch_between(queue, first, end);
+    doorbell->batch_end = is_applications_call ? end : 0;
+    struct gt_hsa_batch batch = gt_hsa_rewrite(queue, written);
+    if (batch.packets != written.packets) {
+        for (uint64_t i = 0; i < batch.count; i++)
+            *slot_at(handle, first + i) = batch.packets[i];
+    }
+    /* Room that was taken and not used. */
+    for (end = first + batch.count; end < doorbell->batch_end; end++)
+        *slot_at(handle, end) = (struct gt_hsa_packet){.header = GT_HSA_PACKET_TYPE_BARRIER_AND};
+
+    doorbell->published = end;
+    gt_hsa.queue_store_write_index_screlease(handle, end);
+    gt_hsa.signal_store_screlease(handle->doorbell_signal, end - 1);
+}
+
+/* A GPU waits for a packet that is rung for before it is written, and so must we. */
+static bool is_behind(const struct gt_doorbell *doorbell)
+{
+    return doorbell->published < gt_min(doorbell->rung, doorbell->reserved);
+}
+
+bool gt_hsa_doorbell_poll(struct gt_traced_queue *queue)
+{
+    pthread_mutex_lock(&queue->doorbell.lock);
+    bool behind = is_still_held(queue) && is_behind(&queue->doorbell);
+    if (behind)
+        publish(queue, false);
+    pthread_mutex_unlock(&queue->doorbell.lock);
+    return behind;
+}
+
+static void store(void (*entry)(uint64_t, int64_t), uint64_t signal, int64_t value)
+{
+    struct gt_traced_queue *queue = gt_hsa_doorbell_lock(signal);
+    if (!queue) {
+        entry(signal, value);
+        return;
+    }
+    queue->doorbell.rung = gt_max(queue->doorbell.rung, value + 1);
+    publish(queue, true);
+    if (gt_unlikely(is_behind(&queue->doorbell)))
+        gt_hsa_poller_wake();
+    pthread_mutex_unlock(&queue->doorbell.lock);
+}
+
+#define STORES(X)                                                                                  \
+    X(signal_store_relaxed)                                                                        \
+    X(signal_store_screlease)                                                                      \
+    X(signal_silent_store_relaxed)                                                                 \
+    X(signal_silent_store_screlease)
+
+#define DEFINE_STORE(name)                                                                         \
+    static void on_##name(uint64_t signal, int64_t value)                                          \
+    {                                                                                              \
+        store(gt_hsa.name, signal, value);                                                         \
+    }
+STORES(DEFINE_STORE)
+
+void gt_hsa_attach_doorbells(void)
+{
+#define REPLACE(name) GT_HSA_REPLACE(name);
+    STORES(REPLACE)
+    gt_hsa_attach_write_indexes();
+}
