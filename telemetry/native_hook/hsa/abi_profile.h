@@ -4,7 +4,6 @@
 
 #define GT_HSA_PROFILE_CONSTANTS(X)                                                                \
     X(HSA_EXTENSION_AMD_AQLPROFILE, 0x202)                                                         \
-    X(HSA_FENCE_SCOPE_SYSTEM, 2)                                                                   \
     X(HSA_STATUS_ERROR_INVALID_ARGUMENT, 0x1001)                                                   \
     X(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, 0xa002)                                               \
     X(HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES, 0xa00c)                                               \
