@@ -9,6 +9,8 @@ enum {
     QUEUE_PACKETS = 4096,
     /* Slow enough that `light` can afford to time every launch, which is its worst case. */
     SLOW_KERNEL_NS = 500000,
+    /* Small, since a queue's size bounds its pool of signals, whose growth could hide a leak. */
+    CHURNED_QUEUE_PACKETS = 1024,
     BURSTS_IN_A_QUEUES_LIFE = 16,
 };
 
@@ -86,13 +88,16 @@ static void burst_with_new_signals(hsa_queue_t *target)
 static void churn(long until)
 {
     static long dispatches;
+    static hsa_queue_t *lasting;
+    if (!lasting)
+        lasting = new_queue(&gpus[0], CHURNED_QUEUE_PACKETS);
     while (dispatches < until) {
-        hsa_queue_t *brief = new_queue(&gpus[0], QUEUE_PACKETS);
+        hsa_queue_t *brief = new_queue(&gpus[0], CHURNED_QUEUE_PACKETS);
         for (int i = 0; i < BURSTS_IN_A_QUEUES_LIFE; i++, dispatches += 2 * BURST) {
-            burst_with_new_signals(queue);
+            burst_with_new_signals(lasting);
             burst_with_new_signals(brief);
             if (i % 4 == 3) {
-                drain(queue);
+                drain(lasting);
                 drain(brief);
             }
         }
