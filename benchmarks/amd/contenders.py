@@ -70,6 +70,8 @@ class Contender:
         self.process.stdin.close()
         assert self.process.wait() == 0, f"the client failed under: {self.tool.name}"
         batches = [each for each in self._tracer.poll() if each.process.pid == self.process.pid]
+        at_doorbell = any("doorbell" in note for each in batches for note in each.notes)
+        assert at_doorbell == ("doorbell" in self.tool.name), f"wrong route: {self.tool.name}"
         return [work for each in batches for gpu in each.devices for work in gpu.kernels.values()]
 
 

@@ -101,10 +101,13 @@ def check_counts(mix, kernels, trips):
     assert hook_counts(mix.batch) == before
 
 
-def check_records(mix, kernels, route):
-    launches = [each for each in mix.events if isinstance(each, Launch) and each.kind == "kernel"]
-    timed = {launch.size for launch in launches}
-    assert len(timed) == len(launches), "a kernel has two records"
+def timed_kernels(mix):
+    return [each for each in mix.events if isinstance(each, Launch) and each.kind == "kernel"]
+
+
+def check_records(mix, kernels):
+    launches = timed_kernels(mix)
+    assert len({launch.size for launch in launches}) == len(launches), "a kernel has two records"
     for launch in launches:
         truth = kernels[launch.size]
         assert (launch.name, launch.device_id) == (shown_name(truth), rig.GPU_UUIDS[truth["gpu"]])
@@ -113,20 +116,31 @@ def check_records(mix, kernels, route):
         assert abs(launch.begin_ns - mix.unix_offset_ns - truth["start_ns"]) < INSTANT_TOLERANCE_NS
         assert truth["levels"] != {"off"}
 
-    untimed = [kernel for number, kernel in kernels.items() if number not in timed]
+
+def check_losses(mix, kernels, route):
+    timed = {launch.size for launch in timed_kernels(mix)}
+    # A signal that turns out to be shared cannot say whose times it holds. That must be admitted.
+    unknowable = {note["number"] for note in mix.journal.events("shared_late")} - timed
     lost = dict(mix.batch.lost)
+    assert lost.pop("timing_failed", 0) <= len(unknowable)
+    untimed = [kernels[number] for number in kernels.keys() - timed - unknowable]
+    missed_at_full = [
+        each for each in kernels.keys() - timed if kernels[each]["levels"] == {"full"}
+    ]
+    assert len(missed_at_full) <= sum(mix.batch.lost.values())
     if route == "doorbell":
-        # There, a kernel with a signal is timed only if a packet can be put behind it.
+        # There, a kernel with a shared signal is timed only if a packet can be put behind it.
         excused = sum(kernel["has_signal"] and kernel["levels"] != {"off"} for kernel in untimed)
-        assert lost.pop("no_timer", 0) <= excused
+        assert lost.pop("no_timer", 0) <= excused + len(unknowable)
         assert any(kernels[number]["has_signal"] for number in timed)
         untimed = [kernel for kernel in untimed if not kernel["has_signal"]]
     assert [kernel for kernel in untimed if kernel["levels"] == {"full"}] == []
     assert lost == {}
 
 
-def check_end(mix):
+def check_end(mix, route):
     assert (mix.batch.state, mix.stderr) == ("tracing", "")
+    assert any("doorbell" in note for note in mix.batch.notes) == (route == "doorbell")
     last_queue = max(note["queue"] for note in mix.journal.events("kernel"))
     assert sum(device.queues_created for device in mix.batch.devices) >= last_queue
     assert [device.queues_active for device in mix.batch.devices] == [0, 0, 0]
@@ -140,8 +154,9 @@ def check_mix(seed, route, folder, **environment):
     check_order(mix, kernels, trips)
     check_own_times(mix, kernels, trips)
     check_counts(mix, kernels, trips)
-    check_records(mix, kernels, route)
-    check_end(mix)
+    check_records(mix, kernels)
+    check_losses(mix, kernels, route)
+    check_end(mix, route)
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -2,8 +2,6 @@
  *
  * A line of input gives each thread that many steps; 0 means until the next line. A line of output
  * then says that all work has ended. What was submitted and observed goes to JOURNAL, as JSON. */
-#include <unistd.h>
-
 #include "mix_steps.h"
 
 enum {
@@ -87,8 +85,9 @@ static void replace(struct mix_queue *queue)
 static void take_step(struct worker *worker)
 {
     static step *const choices[] = {
-        no_signals, no_signals, own_signal, own_signal,
-        batch,      dependency, round_trip, signal_shared_by_queues,
+        no_signals,    no_signals, own_signal, own_signal,
+        batch,         dependency, round_trip, signal_shared_by_queues,
+        rising_signal, stall,
     };
     struct job *job = &worker->jobs[below(JOBS)];
     finish(job, !one_in(3));
@@ -116,7 +115,7 @@ static void *work(void *argument)
     }
     for (unsigned i = 0; i < JOBS; i++)
         finish(&worker->jobs[i], true);
-    drain(worker->queue.handle);
+    drain_queue(&worker->queue);
     worker->random_state = random_state;
     return NULL;
 }
@@ -132,7 +131,7 @@ static void run_phase(void)
     for (unsigned i = 0; i < THREADS; i++)
         CHECK(pthread_join(workers[i].thread, NULL));
     for (unsigned i = 0; i < SHARED_QUEUES; i++)
-        drain(shared[i].handle);
+        drain_queue(&shared[i]);
 }
 
 static void set_up(void)

@@ -14,10 +14,20 @@ union packet {
     hsa_barrier_and_packet_t barrier;
 };
 
+enum reserving {
+    ADD,
+    SWAP,
+    STORE_BEFORE_WRITING, /* From here on, for a queue with one producer. */
+    STORE_AFTER_WRITING,
+    COUNT_AND_STORE, /* Never asks the runtime for the index. */
+};
+
 struct mix_queue {
     hsa_queue_t *handle;
     unsigned number, gpu;
     bool is_shared, is_profiled;
+    enum reserving first_way, last_way;
+    uint64_t counted; /* For COUNT_AND_STORE. */
     pthread_rwlock_t in_use;
 };
 
@@ -44,14 +54,25 @@ static void open_queue(struct mix_queue *queue)
     CHECK(hsa_queue_create(gpus[queue->gpu].agent, sizes[below(sizeof sizes / sizeof *sizes)],
                            is_single ? HSA_QUEUE_TYPE_SINGLE : HSA_QUEUE_TYPE_MULTI, NULL, NULL,
                            UINT32_MAX, UINT32_MAX, &queue->handle));
+    queue->counted = 0;
+    queue->first_way = ADD;
+    queue->last_way = queue->is_shared ? SWAP : STORE_AFTER_WRITING;
+    if (one_in(2))
+        queue->first_way = queue->last_way = below(1 + (queue->is_shared ? SWAP : COUNT_AND_STORE));
     queue->is_profiled = !one_in(4);
     if (queue->is_profiled)
         CHECK(hsa_amd_profiling_set_profiler_enabled(queue->handle, 1));
 }
 
-static void close_queue(struct mix_queue *queue)
+static void drain_queue(struct mix_queue *queue)
 {
     drain(queue->handle);
+    queue->counted++;
+}
+
+static void close_queue(struct mix_queue *queue)
+{
+    drain_queue(queue);
     CHECK(hsa_queue_destroy(queue->handle));
 }
 
@@ -91,21 +112,18 @@ static void ring(hsa_queue_t *queue, uint64_t index)
 }
 
 /* Returns the index of the first packet. They must fit the queue. */
-static uint64_t write_packets(const struct mix_queue *target, const union packet *packets,
-                              unsigned count)
+static uint64_t write_packets(struct mix_queue *target, const union packet *packets, unsigned count)
 {
-    enum {
-        ADD,
-        SWAP,
-        STORE_BEFORE_WRITING, /* These two need the queue to themselves. */
-        STORE_AFTER_WRITING,
-    } way = below(target->is_shared ? 2 : 4);
+    enum reserving way = target->first_way + below(target->last_way - target->first_way + 1);
     hsa_queue_t *queue = target->handle;
-    uint64_t first = way == ADD    ? reserve_by_adding(queue, count)
-                     : way == SWAP ? reserve_by_swapping(queue, count)
-                                   : hsa_queue_load_write_index_relaxed(queue);
+    uint64_t first = way == ADD               ? reserve_by_adding(queue, count)
+                     : way == SWAP            ? reserve_by_swapping(queue, count)
+                     : way == COUNT_AND_STORE ? target->counted
+                                              : hsa_queue_load_write_index_relaxed(queue);
+    if (way == COUNT_AND_STORE)
+        target->counted += count;
     wait_for_room(queue, first + count);
-    if (way == STORE_BEFORE_WRITING)
+    if (way == STORE_BEFORE_WRITING || way == COUNT_AND_STORE)
         hsa_queue_store_write_index_relaxed(queue, first + count);
     if (one_in(8))
         sched_yield(); /* Lets another thread ring for a later packet first. */

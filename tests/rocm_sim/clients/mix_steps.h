@@ -3,6 +3,8 @@
 #ifndef MIX_STEPS_H
 #define MIX_STEPS_H
 
+#include <unistd.h>
+
 #include "mix_queue.h"
 
 enum {
@@ -50,7 +52,7 @@ static hsa_signal_t arm(struct job *job, unsigned which, hsa_signal_value_t valu
 
 /* Submits `count` kernels, of which every `period`th has `signal`. A kernel's number is its count
  * of workgroups, which both the simulator and the hook record. Returns the last one's. */
-static unsigned launch(const struct mix_queue *queue, unsigned count, hsa_signal_t signal,
+static unsigned launch(struct mix_queue *queue, unsigned count, hsa_signal_t signal,
                        unsigned period)
 {
     static unsigned launched;
@@ -81,7 +83,7 @@ static unsigned launch(const struct mix_queue *queue, unsigned count, hsa_signal
     return first + count - 1;
 }
 
-static void bar(const struct mix_queue *queue, hsa_signal_t dependency, hsa_signal_t completion)
+static void bar(struct mix_queue *queue, hsa_signal_t dependency, hsa_signal_t completion)
 {
     unsigned type = one_in(3) ? HSA_PACKET_TYPE_BARRIER_OR : HSA_PACKET_TYPE_BARRIER_AND;
     union packet packet = {.barrier = {.header = type | below(2) << HSA_PACKET_HEADER_BARRIER,
@@ -91,7 +93,7 @@ static void bar(const struct mix_queue *queue, hsa_signal_t dependency, hsa_sign
 }
 
 /* Kernels that complete into the job's first signal: one of their own, or one that they share. */
-static void launch_awaited(struct job *job, const struct mix_queue *queue, unsigned count,
+static void launch_awaited(struct job *job, struct mix_queue *queue, unsigned count,
                            unsigned period)
 {
     job->awaited[0] = launch(queue, count, arm(job, 0, (count + period - 1) / period), period);
@@ -99,34 +101,33 @@ static void launch_awaited(struct job *job, const struct mix_queue *queue, unsig
     job->gpu = queue->gpu;
 }
 
-typedef void step(struct job *job, const struct mix_queue *one, const struct mix_queue *other);
+typedef void step(struct job *job, struct mix_queue *one, struct mix_queue *other);
 
-static void no_signals(struct job *job, const struct mix_queue *one, const struct mix_queue *other)
+static void no_signals(struct job *job, struct mix_queue *one, struct mix_queue *other)
 {
     launch(one, 1 + below(8), (hsa_signal_t){0}, 1);
 }
 
-static void own_signal(struct job *job, const struct mix_queue *one, const struct mix_queue *other)
+static void own_signal(struct job *job, struct mix_queue *one, struct mix_queue *other)
 {
     launch_awaited(job, one, 1, 1);
 }
 
-static void batch(struct job *job, const struct mix_queue *one, const struct mix_queue *other)
+static void batch(struct job *job, struct mix_queue *one, struct mix_queue *other)
 {
     unsigned most = one_in(4) ? LARGEST_BATCH : 12, count = 1 + below(most);
     launch_awaited(job, one, count < one->handle->size ? count : one->handle->size,
                    one_in(2) ? LARGEST_BATCH : 1 + below(3));
 }
 
-static void signal_shared_by_queues(struct job *job, const struct mix_queue *one,
-                                    const struct mix_queue *other)
+static void signal_shared_by_queues(struct job *job, struct mix_queue *one, struct mix_queue *other)
 {
     hsa_signal_t signal = arm(job, 0, 5);
     job->awaited[0] = launch(one, 2, signal, 1);
     job->awaited[1] = launch(other, 3, signal, 1);
 }
 
-static void dependency(struct job *job, const struct mix_queue *one, const struct mix_queue *other)
+static void dependency(struct job *job, struct mix_queue *one, struct mix_queue *other)
 {
     job->awaited[1] = launch(one, 1, arm(job, 1, 1), 1);
     bar(other, job->signals[1], one_in(2) ? arm(job, 2, 1) : (hsa_signal_t){0});
@@ -134,8 +135,27 @@ static void dependency(struct job *job, const struct mix_queue *one, const struc
     NOTE("dependency", "\"earlier\":%u,\"later\":%u", job->awaited[1], job->awaited[0]);
 }
 
+/* A count of work in flight, raised before each launch. So it is 1 at first, yet shared. */
+static void rising_signal(struct job *job, struct mix_queue *one, struct mix_queue *other)
+{
+    hsa_signal_t signal = arm(job, 0, 1);
+    job->awaited[0] = launch(one, 1, signal, 1);
+    hsa_signal_add_relaxed(signal, 1);
+    job->awaited[1] = launch(other, 1, signal, 1);
+    NOTE("shared_late", "\"number\":%u", job->awaited[0]);
+}
+
+/* Holds a queue up from the host, so that other threads fill it. */
+static void stall(struct job *job, struct mix_queue *one, struct mix_queue *other)
+{
+    bar(one, arm(job, 1, 1), (hsa_signal_t){0});
+    usleep(below(3000));
+    hsa_signal_store_screlease(job->signals[1], 0);
+    launch_awaited(job, one, 1, 1);
+}
+
 /* Up, a kernel, and down again. The size tells this trip's copies from all others. */
-static void round_trip(struct job *job, const struct mix_queue *one, const struct mix_queue *other)
+static void round_trip(struct job *job, struct mix_queue *one, struct mix_queue *other)
 {
     static unsigned trips;
     const struct device *gpu = &gpus[one->gpu];
