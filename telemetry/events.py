@@ -176,6 +176,16 @@ class Batch(Struct, frozen=True):
     notes: tuple[str, ...] = ()  # What the hook has to tell that does not lessen what it sees.
 
 
+class Untraced(Struct, frozen=True):
+    """A process that holds a GPU, and of which there are no batches."""
+
+    pid: int  # As we see it.
+    uid: int
+    executable: str
+    vendor: str
+    reason: str  # The likeliest.
+
+
 class Delivery(Struct):
     """How an exporter has fared so far. The exporter updates it in place."""
 

@@ -5,7 +5,7 @@ import os
 import resource
 import shutil
 import signal
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from pathlib import Path
 
@@ -42,13 +42,20 @@ class Child:
         self._signals = signals
         self._ignored = ignored
 
-    async def run(self, environment: Mapping[str, str]) -> int:
-        """Returns its exit status, or minus the signal that ended it. Raises CommandError."""
+    async def run(
+        self, environment: Mapping[str, str], *beside: Callable[[], Awaitable[None]]
+    ) -> int:
+        """Returns its exit status, or minus the signal that ended it. Raises CommandError.
+
+        The tasks `beside` it are cancelled when it ends.
+        """
         process = await self._start(environment)
         # Posted second: a signal that it saw must have reached the command too.
         async with aclosing(Witness()) as witness, trio.open_nursery() as nursery:
             await witness.post(set(_RELAYED) - self._ignored)
             nursery.start_soon(self._relay, process, witness)
+            for task in beside:
+                nursery.start_soon(task)
             status = await process.wait()
             nursery.cancel_scope.cancel()
         return status

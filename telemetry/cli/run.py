@@ -17,12 +17,15 @@ from telemetry.cli.child import Child, child_with_our_signals, end_as, original_
 from telemetry.cli.env import loadable_libraries
 from telemetry.cli.options import directory_of, settings_from
 from telemetry.cli.summary_file import check_writable, write_summary
+from telemetry.cli.wording import describe_untraced
 from telemetry.collector.directory import own_folder, private_directory
 from telemetry.collector.station import take_station
 from telemetry.config import Settings
 from telemetry.errors import CommandError, DirectoryError, SettingsError
 from telemetry.exporters.summary import Summary, SummaryBuilder
 from telemetry.inject.environment import hook_variables
+from telemetry.inject.lookout import Lookout
+from telemetry.inject.untraced import DISABLED
 from telemetry.service import Service
 
 # Workers often end a moment after their launcher. A daemon never does, and is not waited for.
@@ -79,14 +82,26 @@ async def _trace(child: Child, settings: Settings) -> tuple[int, Summary]:
         environment |= hook_variables(hook_settings, environment, loadable_libraries(parent))
         service = Service(directory, settings, builder.add, transient=True)
         failures: list[str] = []
+        lookout = Lookout()
         async with trio.open_nursery() as nursery:
             await nursery.start(_serve_harmlessly, service, listener, failures)
-            status = await child.run(environment)
+            status = await child.run(environment, lookout.watch)
             with trio.move_on_after(_STRAGGLER_PATIENCE_S):
                 while service.collector.any_alive():  # noqa: ASYNC110 (a lock gives no event)
                     await trio.sleep(0.02)
             service.collector.stop()
-    return status, builder.finish(service.delivery, *failures)
+    summary = builder.finish(service.delivery, *failures)
+    traced = {process.instance_id: process.pid for process in summary.processes}
+    summary = replace(summary, untraced=lookout.untraced(directory, traced))
+    if not (summary.processes or failures) and (reason := _why_none_was_traced(summary, settings)):
+        _log.warning("nothing was traced: %s", reason)
+        summary = replace(summary, untraced_because=reason)
+    return status, summary
+
+
+def _why_none_was_traced(summary: Summary, settings: Settings) -> str:
+    """Empty if, for all that we know, no GPU was used."""
+    return DISABLED if settings.enabled is False else "; ".join(describe_untraced(summary.untraced))
 
 
 def _usable_parent(settings: Settings) -> Path:

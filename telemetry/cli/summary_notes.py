@@ -8,6 +8,7 @@ from telemetry.cli.wording import (
     ESTIMATED,
     UNKNOWN,
     describe_delivery,
+    describe_untraced,
     duration,
     is_incomplete,
     plural,
@@ -56,7 +57,7 @@ def notes_on(summary: Summary) -> Iterator[tuple[str, str]]:
 
 
 def _saw_everything(summary: Summary) -> bool:
-    return not summary.graph_nodes_inexact and all(
+    return not (summary.graph_nodes_inexact or summary.untraced) and all(
         process.state in ("tracing", "untimed") and process.level != "off"
         for process in summary.processes
     )
@@ -67,6 +68,7 @@ def _warnings(summary: Summary) -> Iterator[str]:
     yield from map(_unfinished, summary.unfinished[:_TOP_UNFINISHED])
     if others := len(summary.unfinished[_TOP_UNFINISHED:]):
         yield f"{plural(others, 'more launch')} stood unfinished too."
+    yield from (f"Not traced: {each}." for each in describe_untraced(summary.untraced))
     reasons: dict[str, int] = {}
     for process in summary.processes:
         if process.state != "tracing":

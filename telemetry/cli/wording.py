@@ -1,10 +1,14 @@
 """Numbers and outcomes, as people read them."""
 
-from telemetry.events import Delivery
+from collections.abc import Iterator
+
+from telemetry.events import Delivery, Untraced
 
 ESTIMATED = "~"
 AT_LEAST = ">"
 UNKNOWN = "-"
+
+_TOP_UNTRACED = 3
 
 
 def plural(count: int, noun: str) -> str:
@@ -61,3 +65,10 @@ def describe_delivery(delivery: Delivery) -> str:
     if missing:
         text += f"; not delivered: {', '.join(missing)}"
     return f"{text} ({delivery.last_error})" if delivery.last_error else text
+
+
+def describe_untraced(untraced: list[Untraced]) -> Iterator[str]:
+    for each in untraced[:_TOP_UNTRACED]:
+        yield f"{each.executable} (PID {each.pid}) held a GPU, but {each.reason}"
+    if others := len(untraced[_TOP_UNTRACED:]):
+        yield f"{plural(others, 'more process')} held a GPU"

@@ -21,9 +21,11 @@ class GpuStatus(Struct, frozen=True):
     queues: int
     oldest_age_s: float
     top_kernel: str | None  # By time; failing that, by launches.
+    oldest_suspects: tuple[str, ...] = ()  # See `Device`.
+    oldest_suspects_complete: bool = False
 
 
-class ProcessStatus(ProcessRow, frozen=True):
+class ProcessStatus(ProcessRow, frozen=True, kw_only=True):
     uid: int
     lifetime_s: float
     gpus: list[GpuStatus]
@@ -94,4 +96,6 @@ def _gpu_status(before: Device | None, device: Device, traced_ns: int) -> GpuSta
         queues=device.queues_active,
         oldest_age_s=device.oldest_age_ns / 1e9,
         top_kernel=max(recent_work, key=recent_work.__getitem__, default=None),
+        oldest_suspects=device.oldest_suspects,
+        oldest_suspects_complete=device.oldest_suspects_complete,
     )

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from msgspec import Struct
 
 from telemetry import events
-from telemetry.events import Batch, Delivery, Device, HookState, Level, MemoryKind, Work
+from telemetry.events import Batch, Delivery, Device, HookState, Level, MemoryKind, Untraced, Work
 from telemetry.exporters.summary_gpus import GpuRow, Stay, gpu_row, stay_of
 from telemetry.exporters.summary_work import (
     CounterRow,
@@ -59,6 +59,7 @@ class Summary(Struct, frozen=True):
     bytes_inexact: bool = False
     counters: list[CounterRow] = []  # In the order of `by_kernel`.
     unfinished: list[UnfinishedRow] = []  # The oldest first.
+    untraced: list[Untraced] = []
 
     @property
     def transfers(self) -> list[WorkRow]:

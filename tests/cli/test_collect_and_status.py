@@ -1,8 +1,12 @@
 import os
+import re
 import signal
 import sys
 
+import pytest
+
 from telemetry.collector.directory import segment_paths
+from telemetry.native_hook.bindings import c
 from tests.support import needs
 from tests.support.commands import synthetic_program
 from tests.support.tracing import wait_for
@@ -104,3 +108,28 @@ def test_a_suspended_collector_does_not_hide_its_processes(gputap):
 
     assert "- its collector does not answer" in screen
     assert "gemm<float>" in screen
+
+
+@pytest.mark.parametrize("with_collector", [False, True])
+def test_status_shows_notes_and_names_unfinished_work(gputap, make_segment, with_collector):
+    for pid, names, count in [(1, "a", 1), (2, "abc", 3), (3, "abcdefg", 9), (4, "a", 0)]:
+        segment = make_segment(pid=pid)
+        segment.stall([segment.add_op(n.encode(), launches=1) for n in names], 1, count=count)
+    segment.header.notes[c.GT_NOTE_COUNTERS] = segment.string(b"no [b]counters\x1b")
+    if with_collector:
+        gputap.collector()
+        wait_for(lambda: len(gputap.processes()) == 4)
+
+    screen = gputap("status", env={"COLUMNS": "80"}).stdout
+    processes = gputap.processes()
+
+    assert re.findall(r"(\d: .*) has been unfinished for \d\d\.\d s", screen) == [
+        "1: a",
+        "2: one of a, b, c",
+        "3: a launch (a, b, c, d, e, f, g or another)",
+        "4: a launch",
+    ]
+    assert r"4: no [b]counters\x1b" in screen
+    assert processes[3]["notes"] == [r"no [b]counters\x1b"]
+    (gpu,) = processes[1]["gpus"]
+    assert (gpu["oldest_suspects"], gpu["oldest_suspects_complete"]) == (["a", "b", "c"], True)

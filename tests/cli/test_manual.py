@@ -7,7 +7,7 @@ import pytest
 
 from telemetry.cli.main import build_parser
 from telemetry.cli.summary_notes import LOSS_CAUSES
-from telemetry.events import Delivery
+from telemetry.events import Delivery, Untraced
 from telemetry.exporters import status, summary
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -17,8 +17,9 @@ MANUAL = (DOCS / "commands.md").read_text()
 @pytest.mark.parametrize(
     "struct",
     [
+        *(summary.CounterRow, summary.UnfinishedRow),
         *(summary.Summary, summary.GpuRow, summary.WorkRow, summary.MemoryRow, Delivery),
-        *(status.DirectoryStatus, status.ProcessStatus, status.GpuStatus),
+        *(status.DirectoryStatus, status.ProcessStatus, status.GpuStatus, Untraced),
     ],
 )
 def test_every_json_key_is_described(struct):

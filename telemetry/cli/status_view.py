@@ -1,0 +1,92 @@
+"""What `status` prints for people."""
+
+from collections.abc import Iterator
+
+from telemetry.cli.terminal import Page, safe
+from telemetry.cli.wording import (
+    ESTIMATED,
+    UNKNOWN,
+    describe_delivery,
+    duration,
+    percent,
+    plural,
+    size,
+)
+from telemetry.events import Untraced
+from telemetry.exporters.status import DirectoryStatus, GpuStatus, ProcessStatus
+from telemetry.names import short_name
+
+_SHORT_GPU_ID, _SHORT_SUSPECT = 12, 48
+_WORTH_A_NOTE_S = 3
+_MOST_NAMED = 8
+
+
+def render_directory(page: Page, status: DirectoryStatus) -> None:
+    if status.collector_silent:
+        collector = "its collector does not answer; is it suspended?"
+    elif status.collector_pid is None:
+        collector = "no collector; start one with 'gputap collect'"
+    else:
+        collector = f"collector {status.collector_pid}"
+    page.line((safe(status.directory), "bold"), f" · {collector}")
+    if status.export:
+        page.note(
+            safe(describe_delivery(status.export)), "yellow" if status.export.last_error else "dim"
+        )
+    if not status.processes:
+        page.note("No process is traced.")
+        return
+    header = ("PID", "Program", "Level", "GPU", "Busy", "Memory", "Kernels", "Top kernel")
+    rows = [[safe(cell) for cell in row] for process in status.processes for row in _rows(process)]
+    page.table(header, rows, align="><<<>>><", names=len(header) - 1)
+    for process in status.processes:
+        for note in _notes(process):
+            page.note(f"{process.pid}: {safe(note)}", "yellow")
+
+
+def _rows(process: ProcessStatus) -> Iterator[tuple[str, ...]]:
+    who: tuple[str, ...] = (str(process.pid), process.executable[:15], process.level)
+    kernels = UNKNOWN if process.state == "aside" else f"{process.kernels:,}"
+    if not process.gpus:
+        yield (*who, UNKNOWN, UNKNOWN, UNKNOWN, kernels, "")
+    for gpu in process.gpus:
+        mark = ESTIMATED if gpu.busy_estimated else ""
+        busy = UNKNOWN if gpu.busy_share is None else mark + percent(gpu.busy_share)
+        yield (*who, _short_id(gpu.id), busy, size(gpu.memory_bytes), kernels, gpu.top_kernel or "")
+        who, kernels = ("", "", ""), ""
+
+
+def _short_id(gpu_id: str) -> str:
+    """Its end, since the ids of one machine's GPUs may all begin alike."""
+    return gpu_id if len(gpu_id) <= _SHORT_GPU_ID else f"…{gpu_id[1 - _SHORT_GPU_ID :]}"
+
+
+def _notes(process: ProcessStatus) -> Iterator[str]:
+    if process.state != "tracing":
+        yield process.reason
+    yield from process.notes
+    if process.lost:
+        yield f"{plural(process.lost, 'event')} lost; counts and bytes are still exact"
+    for gpu in process.gpus:
+        if gpu.oldest_age_s >= _WORTH_A_NOTE_S:
+            yield f"{_oldest(gpu)} has been unfinished for {duration(gpu.oldest_age_s)} on {gpu.id}"
+
+
+def _oldest(gpu: GpuStatus) -> str:
+    names = ", ".join(short_name(safe(name), _SHORT_SUSPECT) for name in gpu.oldest_suspects)
+    if not names:
+        return "a launch"
+    if not gpu.oldest_suspects_complete:
+        return f"a launch ({names} or another)"
+    return names if len(gpu.oldest_suspects) == 1 else f"one of {names}"
+
+
+def render_untraced(page: Page, untraced: list[Untraced]) -> None:
+    """Those with one reason share a line, since a job's ranks all have the same."""
+    by_reason: dict[str, list[str]] = {}
+    for each in untraced:
+        by_reason.setdefault(each.reason, []).append(f"{each.pid} ({each.executable})")
+    page.line(("Not traced here", "bold"), " · these hold a GPU, and their work is not shown")
+    for reason, names in by_reason.items():
+        more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
+        page.note(f"{', '.join(names[:_MOST_NAMED])}{more}: {reason}", "yellow")
