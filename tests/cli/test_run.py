@@ -41,7 +41,13 @@ def test_the_command_sees_only_the_hooks_variables_added(gputap):
 
     lines = gputap.run(["env"], "--level", "full").stdout.splitlines()
 
-    added = {"LD_PRELOAD", "HSA_TOOLS_LIB", "ASAN_OPTIONS", "GPUTAP_LEVEL"}
+    added = {
+        "LD_PRELOAD",
+        "HSA_TOOLS_LIB",
+        "HSA_TOOLS_ROCPROFILER_V1_TOOLS",
+        "ASAN_OPTIONS",
+        "GPUTAP_LEVEL",
+    }
     assert {line.partition("=")[0] for line in lines} == {*gputap.environment, *added}
 
 
