@@ -26,6 +26,9 @@ LIBRARIES = {
     "synth": ("synth", "core"),
 }
 
+# A dispatch passes through five files in some nanoseconds, so calls between them count.
+EXTRA_FLAGS = {"hsa": ["-flto"]}
+
 COMPILE = [
     *(sys.executable, "-m", "ziglang", "cc", "-target", f"{platform.machine()}-linux-gnu.2.17"),
     *("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-s", "-fPIC", "-pthread", f"-I{NATIVE}"),
@@ -43,7 +46,8 @@ def build_library(name: str, folder: Path) -> Path:
     # Renamed into place, since overwriting a library crashes the programs that have it loaded.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         built = Path(scratch, library.name)
-        subprocess.run([*COMPILE, *LINK, exports, "-o", built, *sources], check=True)
+        flags = [*COMPILE, *EXTRA_FLAGS.get(name, []), *LINK, exports]
+        subprocess.run([*flags, "-o", built, *sources], check=True)
         return built.replace(library)
 
 

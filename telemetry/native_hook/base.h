@@ -22,6 +22,8 @@
 
 #define gt_likely(x) __builtin_expect(!!(x), 1)
 #define gt_unlikely(x) __builtin_expect(!!(x), 0)
+/* Keeps a function out of the path that most calls take, where it would cost them registers. */
+#define GT_RARE __attribute__((noinline))
 #define GT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The default model allocates at a thread's first use, and ties a library to glibc's loader. */

@@ -6,6 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from telemetry.events import Launch
 from tests.rocm_sim import rig
 from tests.support.tracing import trace
@@ -18,6 +20,14 @@ BLITS = ("__amd_rocclr_copy", "__amd_rocclr_fill")
 DEMANGLED = {
     "_ZN4demo15sim_busy_reduceIfLi256EEEvm": "void demo::sim_busy_reduce<float, 256>(unsigned long)"
 }
+
+
+@pytest.fixture(params=["intercept", "doorbell"])
+def route(request, monkeypatch):
+    """Runs a test on each of the two ways to a queue's packets."""
+    if request.param == "doorbell":
+        monkeypatch.setenv("GPUTAP_HSA_INTERCEPT", "doorbell")
+    return request.param
 
 
 class Run(NamedTuple):

@@ -47,16 +47,20 @@ static void *look_up(struct gt_map *map, uint64_t key)
     return table ? gt_load_acquire(&probe(table, key)->value) : NULL;
 }
 
+GT_RARE static void *get_under_lock(struct gt_map *map, uint64_t key)
+{
+    pthread_mutex_lock(&map->lock);
+    void *value = look_up(map, key);
+    pthread_mutex_unlock(&map->lock);
+    return value;
+}
+
 void *gt_map_get(struct gt_map *map, uint64_t key)
 {
     uint64_t version = gt_load_acquire(&map->version);
     void *value = look_up(map, key);
-    if (gt_likely(!(version & 1) && gt_load(&map->version) == version))
-        return value;
-    pthread_mutex_lock(&map->lock);
-    value = look_up(map, key);
-    pthread_mutex_unlock(&map->lock);
-    return value;
+    bool is_sound = !(version & 1) && gt_load(&map->version) == version;
+    return gt_likely(is_sound) ? value : get_under_lock(map, key);
 }
 
 static void begin_change(struct gt_map *map)

@@ -49,8 +49,18 @@ extern struct gt_hsa_other_tool {
 /* kernels.c */
 void gt_hsa_attach_kernels(void);
 void gt_hsa_detach_kernels(void);
-/* NULL for code that the runtime's loader did not load. Sets `bytes` for a copy or fill. */
-struct gt_op *gt_hsa_kernel_op(const struct gt_hsa_packet *dispatch, uint32_t device,
+/* One queue's cache of its launches' ops. It starts zeroed. */
+struct gt_hsa_recent_kernels {
+    struct gt_hsa_recent_kernel {
+        uint64_t address;
+        uint64_t work_items;
+        uint64_t epoch; /* Of the loaded code. */
+        struct gt_op *op;
+    } entries[256];
+};
+/* Never NULL. Sets `bytes` for a copy or fill. */
+struct gt_op *gt_hsa_kernel_op(struct gt_hsa_recent_kernels *recent,
+                               const struct gt_hsa_packet *dispatch, uint32_t device,
                                uint64_t *bytes);
 
 /* queues.c */

@@ -20,6 +20,7 @@ struct kernel {
 
 static struct gt_map symbols;  /* Address to symbol handle, for every kernel loaded. */
 static struct gt_map launched; /* Address to kernel. */
+static uint64_t epoch = 1; /* Grows whenever code is loaded or unloaded. */
 static pthread_mutex_t first_launch_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Grids within a factor of four of each other are sampled together. */
@@ -69,20 +70,34 @@ static struct kernel *first_launch(uint64_t address, uint32_t device, uint8_t st
     return kernel;
 }
 
-struct gt_op *gt_hsa_kernel_op(const struct gt_hsa_packet *dispatch, uint32_t device,
-                               uint64_t *bytes)
+GT_RARE static struct gt_op *look_up(struct gt_hsa_recent_kernel *entry,
+                                     const struct gt_hsa_packet *dispatch, uint32_t device,
+                                     uint64_t *bytes)
 {
-    uint64_t address = dispatch->kernel_object;
-    if (gt_unlikely(!address))
-        return NULL;
+    uint64_t address = dispatch->kernel_object, epoch_before = gt_load_acquire(&epoch);
     uint8_t stratum = stratum_of(dispatch);
     struct kernel *kernel = gt_map_get(&launched, address);
-    bool known = kernel && (gt_load(&kernel->ops[stratum]) || gt_load(&kernel->blit));
-    if (gt_unlikely(!known) && !(kernel = first_launch(address, device, stratum)))
-        return NULL;
-    const struct gt_hsa_blit *blit = gt_load_acquire(&kernel->blit);
-    return blit ? gt_hsa_blit_op(blit, dispatch, device, bytes)
-                : gt_load_acquire(&kernel->ops[stratum]);
+    if (!kernel || !(gt_load(&kernel->ops[stratum]) || gt_load(&kernel->blit)))
+        kernel = first_launch(address, device, stratum);
+    const struct gt_hsa_blit *blit = kernel ? gt_load_acquire(&kernel->blit) : NULL;
+    if (blit)
+        return gt_hsa_blit_op(blit, dispatch, device, bytes);
+    /* Code that the runtime's loader did not load has no name. */
+    struct gt_op *op = kernel ? gt_load_acquire(&kernel->ops[stratum]) : gt_named_op(GT_OP_KERNEL, device, 0, 0, NULL, 0);
+    *entry = (struct gt_hsa_recent_kernel){address, gt_hsa_work_items(dispatch), epoch_before, op};
+    return op;
+}
+
+struct gt_op *gt_hsa_kernel_op(struct gt_hsa_recent_kernels *recent,
+                               const struct gt_hsa_packet *dispatch, uint32_t device,
+                               uint64_t *bytes)
+{
+    uint64_t address = dispatch->kernel_object, work_items = gt_hsa_work_items(dispatch);
+    uint64_t hash = (address + work_items) * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+    struct gt_hsa_recent_kernel *entry = &recent->entries[hash % GT_COUNT(recent->entries)];
+    bool is_hit = entry->address == address && entry->work_items == work_items &&
+                  entry->epoch == gt_load(&epoch);
+    return gt_likely(is_hit) ? entry->op : look_up(entry, dispatch, device, bytes);
 }
 
 /* 0 unless `symbol` is a kernel of a frozen executable. */
@@ -120,6 +135,7 @@ static gt_hsa_status on_executable_freeze(uint64_t executable, const char *optio
     gt_hsa_status status = gt_hsa.executable_freeze(executable, options);
     if (status == GT_HSA_STATUS_SUCCESS && gt_active())
         gt_hsa.executable_iterate_symbols(executable, remember, NULL);
+    gt_add_release(&epoch, 1);
     return status;
 }
 
@@ -128,6 +144,7 @@ static gt_hsa_status on_executable_destroy(uint64_t executable)
     /* First, since another thread may load code at these addresses as soon as they are free. */
     if (gt_active())
         gt_hsa.executable_iterate_symbols(executable, forget, NULL);
+    gt_add_release(&epoch, 1);
     return gt_hsa.executable_destroy(executable);
 }
 

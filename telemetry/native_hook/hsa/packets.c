@@ -10,10 +10,10 @@ struct change {
     struct gt_hsa_escort escort;
 };
 
-/* The packets given so far are in `rewritten`, up to `end`, and those from `next` are not. */
+/* What comes before `next` is in the queue's `rewritten`, and makes `count` packets there. */
 struct rewrite {
-    const struct gt_hsa_packet *next;
-    uint64_t end;
+    const struct gt_hsa_packet *next, *last;
+    uint64_t count;
 };
 
 static bool grow(struct gt_traced_queue *queue, uint64_t capacity)
@@ -38,17 +38,6 @@ bool gt_hsa_make_room(struct gt_traced_queue *queue, uint32_t count)
     return true;
 }
 
-static struct gt_op *op_of(struct gt_traced_queue *queue, const struct gt_hsa_packet *dispatch,
-                           uint64_t *bytes)
-{
-    struct gt_op *op = gt_hsa_kernel_op(dispatch, queue->device, bytes);
-    if (gt_likely(op))
-        return op;
-    if (!queue->nameless)
-        queue->nameless = gt_named_op(GT_OP_KERNEL, queue->device, 0, 0, NULL, 0);
-    return queue->nameless;
-}
-
 enum timing {
     UNTIMED,
     BY_PROXY,
@@ -56,13 +45,13 @@ enum timing {
     BY_RELAY,
 };
 
-static enum timing way_to_time(const struct gt_traced_queue *queue,
+static enum timing way_to_time(const struct gt_traced_queue *queue, const struct rewrite *rewrite,
                                const struct gt_hsa_packet *dispatch,
-                               const struct gt_app_signal *signal, bool is_last, bool is_full)
+                               const struct gt_app_signal *signal)
 {
     /* Newer HIP would take our proxy, behind such a fence, for a signal that it can wait on. */
     if (!dispatch->completion_signal)
-        return gt_unlikely(queue->read_back) && is_last &&
+        return gt_unlikely(queue->read_back) && dispatch == rewrite->last &&
                        gt_hsa_release_scope(dispatch) == GT_HSA_FENCE_SCOPE_SYSTEM
                    ? UNTIMED
                    : BY_PROXY;
@@ -73,7 +62,7 @@ static enum timing way_to_time(const struct gt_traced_queue *queue,
     /* A relay keeps a kernel that asked to overlap others from doing so, and on a plain queue it
      * takes one of the application's slots. */
     bool is_harmless = gt_hsa_is_ordered(dispatch) && queue->route == GT_ROUTE_INTERCEPT;
-    return is_harmless || is_full ? BY_RELAY : UNTIMED;
+    return is_harmless || gt_load(&gt_current_level) == GT_LEVEL_FULL ? BY_RELAY : UNTIMED;
 }
 
 /* NULL if there is no timer or no room for it. */
@@ -88,7 +77,7 @@ static void append(struct gt_traced_queue *queue, struct rewrite *rewrite,
                    const struct gt_hsa_packet *packets, uint64_t count)
 {
     for (uint64_t i = 0; i < count; i++)
-        queue->rewritten[rewrite->end++] = packets[i];
+        queue->rewritten[rewrite->count++] = packets[i];
 }
 
 static void apply(struct gt_traced_queue *queue, struct rewrite *rewrite,
@@ -98,38 +87,29 @@ static void apply(struct gt_traced_queue *queue, struct rewrite *rewrite,
     append(queue, rewrite, change->escort.before, change->escort.before_count);
     append(queue, rewrite, dispatch, 1);
     if (change->proxy) {
-        queue->rewritten[rewrite->end - 1].completion_signal = change->proxy;
+        queue->rewritten[rewrite->count - 1].completion_signal = change->proxy;
         if (dispatch->completion_signal)
-            queue->rewritten[rewrite->end++] = gt_hsa_relay_for(dispatch);
+            queue->rewritten[rewrite->count++] = gt_hsa_relay_for(dispatch);
     }
     append(queue, rewrite, change->escort.after, change->escort.after_count);
     rewrite->next = dispatch + 1;
 }
 
-/* Counts a launch, and times or escorts it if it is chosen. Returns its timer, or NULL. */
-static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *rewrite,
-                               const struct gt_hsa_packet *dispatch, struct gt_app_signal *signal,
-                               bool is_last)
+/* Times or escorts a launch that has been counted. Returns its timer, or NULL. */
+GT_RARE static struct gt_timer *attend(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                                       const struct gt_hsa_packet *dispatch, struct gt_op *op,
+                                       struct gt_app_signal *signal, uint64_t bytes,
+                                       uint32_t weight)
 {
-    uint64_t bytes = 0;
-    struct gt_op *op = op_of(queue, dispatch, &bytes);
-    bool is_full = gt_load(&gt_current_level) == GT_LEVEL_FULL;
-    enum timing way = way_to_time(queue, dispatch, signal, is_last, is_full);
-    uint32_t weight = is_full || (way != UNTIMED && op->kind == GT_OP_KERNEL) ? gt_sample(op) : 0;
-    uint64_t position = gt_count_in_turn(op, queue->progress, bytes);
-    gt_store(&queue->flight.op_numbers[position & queue->flight.mask], gt_op_number(op));
-    bool is_escorting = gt_load(&gt_hsa_escorting);
-    if (gt_likely(!weight && !is_escorting))
-        return NULL;
-
     struct change change = {0};
-    if (is_escorting)
+    if (gt_load(&gt_hsa_escorting))
         change.escort = gt_hsa_escort(queue, dispatch, op);
+    enum timing way = way_to_time(queue, rewrite, dispatch, signal);
     struct gt_timer *timer = weight ? timer_for(queue, way) : NULL;
     if (timer) {
         timer->signal = signal;
         timer->op = op;
-        timer->position = position;
+        timer->position = gt_queue_position(queue->progress);
         timer->dispatch_ns = gt_now_ns();
         timer->bytes = bytes;
         timer->weight = weight;
@@ -137,6 +117,8 @@ static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *re
         timer->dispatch = *dispatch;
         change.proxy = way == BY_BORROWING ? 0 : timer->proxy;
         gt_hsa_timer_start(queue, timer);
+    } else if (weight && way == UNTIMED && gt_load(&gt_current_level) != GT_LEVEL_FULL) {
+        gt_withdraw(op);
     } else if (weight) {
         gt_abandon(op, GT_LOSS_NO_TIMER);
     }
@@ -145,8 +127,23 @@ static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *re
     return timer;
 }
 
+static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                               const struct gt_hsa_packet *dispatch, struct gt_app_signal *signal)
+{
+    uint64_t bytes = 0;
+    struct gt_op *op = gt_hsa_kernel_op(&queue->kernels, dispatch, queue->device, &bytes);
+    bool may_time =
+        gt_likely(op->kind == GT_OP_KERNEL) || gt_load(&gt_current_level) == GT_LEVEL_FULL;
+    uint32_t weight = may_time ? gt_sample(op) : 0;
+    uint64_t position = gt_count_in_turn(op, queue->progress, bytes);
+    gt_store(&queue->flight.op_numbers[position & queue->flight.mask], gt_op_number(op));
+    if (gt_likely(!weight && !gt_load(&gt_hsa_escorting)))
+        return NULL;
+    return attend(queue, rewrite, dispatch, op, signal, bytes, weight);
+}
+
 static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
-                   const struct gt_hsa_packet *packet, bool is_last)
+                   const struct gt_hsa_packet *packet)
 {
     bool is_dispatch = gt_hsa_is_dispatch(packet);
     if (!is_dispatch && (!gt_hsa_is_barrier(packet) || gt_hsa_has_dependencies(packet)))
@@ -161,7 +158,7 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
                                                    (is_dispatch || gt_hsa_is_barrier(packet)));
 
     const struct gt_timer *timer =
-        is_dispatch && gt_counting() ? launch(queue, rewrite, packet, signal, is_last) : NULL;
+        is_dispatch && gt_counting() ? launch(queue, rewrite, packet, signal) : NULL;
     if (!signal)
         return;
     if (!timer || timer->borrows)
@@ -172,17 +169,18 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
         gt_hsa_flight_milestone(queue, packet, signal);
 }
 
-struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch)
+__attribute__((flatten)) struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue,
+                                                            struct gt_hsa_batch batch)
 {
     const struct gt_hsa_packet *end = batch.packets + batch.count;
-    struct rewrite rewrite = {.next = batch.packets};
+    struct rewrite rewrite = {.next = batch.packets, .last = end - 1};
     queue->room_needed = batch.count;
     for (const struct gt_hsa_packet *packet = batch.packets; packet < end; packet++)
-        follow(queue, &rewrite, packet, packet + 1 == end);
-    if (gt_likely(rewrite.end == 0))
+        follow(queue, &rewrite, packet);
+    if (gt_likely(rewrite.count == 0))
         return batch;
     append(queue, &rewrite, rewrite.next, end - rewrite.next);
-    return (struct gt_hsa_batch){queue->rewritten, rewrite.end};
+    return (struct gt_hsa_batch){queue->rewritten, rewrite.count};
 }
 
 void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,

@@ -104,7 +104,6 @@ struct gt_traced_queue {
     bool stamped;   /* Its profiling is on. */
     bool retired;   /* The runtime has shut down under it. */
     bool read_back; /* The application may look at a packet's signal after submitting it. */
-    struct gt_op *nameless;
     struct gt_escorted_queue *escorted; /* For escort.h's parts; NULL until they set it. */
 
     struct gt_hsa_packet *rewritten;
@@ -114,6 +113,7 @@ struct gt_traced_queue {
     struct gt_doorbell doorbell;
     struct gt_timers timers;
     struct gt_flight flight;
+    struct gt_hsa_recent_kernels kernels;
 
     struct gt_traced_queue *next; /* The poller's. */
     /* For a queue with no route: what to say if it is ever used. */

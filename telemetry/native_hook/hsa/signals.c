@@ -52,7 +52,7 @@ void gt_hsa_signal_repay(struct gt_timer *timer, bool give_up)
     pthread_mutex_unlock(&signal->lock);
 }
 
-static void call_in_loan(struct gt_app_signal *signal)
+GT_RARE static void call_in_loan(struct gt_app_signal *signal)
 {
     pthread_mutex_lock(&signal->lock);
     if (gt_load_acquire(&signal->borrower))
