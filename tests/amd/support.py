@@ -6,11 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
-
 from telemetry.events import Launch
 from tests.rocm_sim import rig
-from tests.support.tracing import trace
+from tests.support.tracing import trace, wait_for
 
 NATIVE = Path(__file__).parents[2] / "telemetry" / "native_hook"
 HOOK = NATIVE / "lib" / "libgputap_hsa.so"
@@ -20,14 +18,6 @@ BLITS = ("__amd_rocclr_copy", "__amd_rocclr_fill")
 DEMANGLED = {
     "_ZN4demo15sim_busy_reduceIfLi256EEEvm": "void demo::sim_busy_reduce<float, 256>(unsigned long)"
 }
-
-
-@pytest.fixture(params=["intercept", "doorbell"])
-def route(request, monkeypatch):
-    """Runs a test on each of the two ways to a queue's packets."""
-    if request.param == "doorbell":
-        monkeypatch.setenv("GPUTAP_HSA_INTERCEPT", "doorbell")
-    return request.param
 
 
 class Run(NamedTuple):
@@ -60,6 +50,14 @@ def run(command, *, level="full", status=0, **env):
         result = trace(rig.command(*command.split()), level=level, env=env)
         assert result.returncode == status, result.stderr
         return Run(result, rig.read_log(log.name))
+
+
+def batch_when(tracer, condition):
+    return wait_for(lambda: next(filter(condition, tracer.poll()), None))
+
+
+def gpu_of(batch):
+    return next((device for device in batch.devices if device.id), None)
 
 
 def counted(device):

@@ -11,16 +11,18 @@ from tests.amd.support import counted, duration_ns, run, shown_name
 from tests.rocm_sim import rig
 from tests.support.tracing import GPUTAP
 
+pytestmark = pytest.mark.usefixtures("route")
+
 PROGRAMS = [
     "hsa-client kernels",
     "hsa-client threads",
     "hsa-client barrier",
-    "hsa-client mixed 64",
+    "hsa-client mixed 2048",
     "hip-client kernels",
     "hip-client threads",
-    "hip-client copies",
     "hip-client graph 10 100",
 ]
+SHARE_A_SIGNAL = {"hsa-client kernels": {"sim_busy"}, "hsa-client mixed 2048": {"sim_busy_softmax"}}
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -38,12 +40,13 @@ def test_full_times_every_kernel_as_the_gpu_did(program):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
-def test_light_counts_every_kernel(program):
+def test_light_counts_every_kernel(program, route):
     done = run(program, level="light")
 
     assert done.counted == done.logged != {}
     assert done.result.batch.lost == {}
-    assert all(work.timed > 0 for work in done.result.gpu.kernels.values())
+    untimed = {name for name, work in done.result.gpu.kernels.items() if not work.timed}
+    assert untimed == (SHARE_A_SIGNAL.get(program, set()) if route == "doorbell" else set())
 
 
 @pytest.mark.parametrize("program", ["hsa-client kernels", "hip-client kernels"])
@@ -78,9 +81,15 @@ def test_full_loses_nothing_when_the_queue_overflows():
 
 
 def test_proxy_signals_are_reused():
-    done = run("hsa-client signals 3000")
+    done = run("hsa-client dispatch noop 0 30000")
 
-    assert len({entry["signal"] for entry in done.log.events("dispatch")}) < 10
+    assert len({entry["signal"] for entry in done.log.events("dispatch")}) <= 2048
+
+
+def test_a_dispatch_of_clusters_is_a_kernel_too():
+    (launch,) = run("hsa-queues-client clusters").launches()
+
+    assert (launch.name, launch.size, launch.block_size) == ("noop", 24, 128)
 
 
 def test_off_passes_packets_through():

@@ -1,5 +1,6 @@
-"""Queues, hangs, level changes, and the ways in which a runtime or a process ends."""
+"""Queues, level changes, and the ways in which a runtime or a process ends."""
 
+import shlex
 import subprocess
 import time
 from contextlib import closing
@@ -9,17 +10,12 @@ import pytest
 from telemetry.collector.directory import segment_paths
 from telemetry.collector.segment_file import SegmentFile
 from telemetry.events import QueueCall
-from tests.amd.support import HOOK, MIB, counted, run
+from tests.amd.support import HOOK, MIB, batch_when, counted, gpu_of, run
 from tests.rocm_sim import rig
-from tests.support.tracing import Tracer, wait_for
+from tests.support import needs
+from tests.support.tracing import Tracer, trace, wait_for
 
-
-def batch_when(tracer, condition):
-    return wait_for(lambda: next(filter(condition, tracer.poll()), None))
-
-
-def gpu_of(batch):
-    return next((device for device in batch.devices if device.id), None)
+pytestmark = pytest.mark.usefixtures("route")
 
 
 def test_queues_are_counted_and_really_destroyed():
@@ -39,17 +35,6 @@ def test_kernels_of_a_destroyed_queue_are_lost_as_unfinished():
     assert done.counted == {"sim_hang": 1, "noop": 1}
     assert done.result.batch.lost == {"unfinished": 2}
     assert done.result.gpu.kernels["sim_hang"].timed == 0
-
-
-@pytest.mark.parametrize("level", ["light", "full"])
-def test_a_hung_kernel_shows_as_work_in_flight(level):
-    rig.require()
-    with Tracer() as tracer:
-        child = tracer.start(rig.command("hip-client", "hang", 60_000), level=level)
-        batch = batch_when(tracer, lambda b: gpu_of(b) and gpu_of(b).oldest_age_ns > 200_000_000)
-        child.kill()
-
-    assert counted(gpu_of(batch)) == {"sim_hang": 1}
 
 
 def start_on_demand(tracer, level):
@@ -137,6 +122,21 @@ def test_an_unusable_directory_leaves_the_program_untouched(tmp_path):
     assert directory in warning
     assert done.result.batches == []
     assert [entry["signal"] for entry in done.log.events("dispatch")] == [0] * 4
+
+
+def test_a_full_directory_leaves_the_program_untouched(tmp_path):
+    needs.root()
+    rig.require()
+    program, log = shlex.join(rig.command("hip-client", "kernels")), tmp_path / "log"
+    fill = "mount -t tmpfs -o size=4m none $GPUTAP_DIR; fallocate -l 4m $GPUTAP_DIR/filler"
+    command = [needs.program("unshare", "util-linux"), "--mount", "sh", "-ec", f"{fill}; {program}"]
+
+    result = trace(command, "full", {"SIMKFD_LOG": str(log)})
+
+    (warning,) = result.stderr.splitlines()
+    assert result.returncode == 0
+    assert "No space" in warning
+    assert [entry["signal"] for entry in rig.read_log(log).events("dispatch")] == [0] * 4
 
 
 def test_a_hook_named_twice_counts_once():

@@ -5,6 +5,7 @@ import pytest
 from tests.amd.support import assert_own_times_are_true, duration_ns, run
 from tests.rocm_sim import rig
 
+pytestmark = pytest.mark.usefixtures("route")
 at_each_level = pytest.mark.parametrize("level", ["off", "light", "full"])
 
 
@@ -27,12 +28,24 @@ def test_own_and_shared_signals_survive_an_overflowing_queue(level):
     assert_own_times_are_true(done, done.log.events("dispatch", kernel="sim_busy_gemm"))
 
 
-def test_light_does_not_hold_back_kernels_that_may_overlap():
-    done = run("hsa-client signals 30", level="light")
+@pytest.mark.parametrize("level", ["light", "full"])
+def test_a_kernel_with_a_signal_of_its_own_is_timed_with_no_change_to_the_queue(level):
+    done = run("hsa-client signals 300", level=level)
 
-    relays = len(done.log.events("barrier")) - 30
-    assert done.counted == {"sim_busy": 30}
-    assert done.result.gpu.kernels["sim_busy"].timed == relays == 20  # Every third may overlap.
+    assert len(done.log.events("barrier")) == 300  # The program's own.
+    assert done.result.batch.lost == {}
+    for launch, truth in zip(done.launches(), done.log.events("dispatch"), strict=True):
+        assert abs(launch.end_ns - launch.begin_ns - duration_ns(truth)) < rig.CLOCK_TOLERANCE_NS
+
+
+def test_a_signal_that_turns_out_to_be_shared_gives_no_kernel_anothers_time():
+    done = run("hsa-queues-client below-zero")
+
+    truths = {entry["kernel"]: duration_ns(entry) for entry in done.log.events("dispatch")}
+    assert len(done.launches()) + sum(done.result.batch.lost.values()) == 3
+    assert len(done.launches()) >= 2
+    for launch in done.launches():
+        assert abs(launch.end_ns - launch.begin_ns - truths[launch.name]) < rig.CLOCK_TOLERANCE_NS
 
 
 @at_each_level
