@@ -60,7 +60,7 @@ def test_interception_can_be_refused():
 
 
 def test_a_batch_of_packets_is_forwarded_once_and_in_order(run_on):
-    done = run_on("batches", "hsa-client mixed 1024")
+    done = run_on("batches", "hsa-client mixed 4096")
 
     names = ["noop", "sim_busy_gemm", "sim_busy_softmax"] * 300
     assert [entry["kernel"] for entry in done.log.events("dispatch")] == names

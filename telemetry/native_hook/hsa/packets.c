@@ -32,6 +32,9 @@ bool gt_hsa_make_room(struct gt_traced_queue *queue, uint32_t count)
     uint64_t needed = queue->room_needed + count;
     if (gt_unlikely(needed > queue->rewritten_capacity) && !grow(queue, 2 * needed))
         return false;
+    /* The runtime crashes if it is handed about a ring's worth of packets at once. */
+    if (count && queue->route == GT_ROUTE_INTERCEPT && needed > queue->handle->size / 2)
+        return false;
     if (count && queue->route == GT_ROUTE_DOORBELL && !gt_hsa_doorbell_make_room(queue, count))
         return false;
     queue->room_needed = needed;

@@ -102,7 +102,7 @@ struct gt_traced_queue {
     enum gt_route route;
     struct gt_queue *progress;
     bool stamped;   /* Its profiling is on. */
-    bool retired;   /* The runtime has shut down under it. */
+    bool retired;   /* No longer followed, but not destroyed: the GPU may still run it. */
     bool read_back; /* The application may look at a packet's signal after submitting it. */
     struct gt_escorted_queue *escorted; /* For escort.h's parts; NULL until they set it. */
 

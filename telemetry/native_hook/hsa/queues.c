@@ -178,7 +178,6 @@ static struct gt_traced_queue *leave(const struct gt_hsa_queue *handle)
 
 static void report_end(struct gt_traced_queue *queue)
 {
-    gt_store(&queue->retired, true);
     if (queue->route != GT_ROUTE_NONE)
         gt_hsa_timers_settle(queue);
     gt_queue_close(queue->progress, queue->device);
@@ -203,6 +202,7 @@ static gt_hsa_status on_queue_destroy(struct gt_hsa_queue *handle)
         return status;
 
     GT_KEEP_ERRNO;
+    gt_store(&queue->retired, may_live_on || status != GT_HSA_STATUS_SUCCESS);
     report_end(queue);
     if (status != GT_HSA_STATUS_SUCCESS) {
         gt_degrade(GT_STATE_NO_KERNELS, FAILED);
@@ -246,6 +246,7 @@ void gt_hsa_attach_queues(struct gt_hsa_table *amd)
 void gt_hsa_detach_queues(void)
 {
     for (struct gt_traced_queue *queue; (queue = leave(NULL));) {
+        gt_store(&queue->retired, true);
         report_end(queue);
         gt_hsa_escorts_forget_queue(queue);
     }

@@ -36,8 +36,8 @@ static void repay(struct gt_app_signal *signal, bool give_up)
         return;
     struct gt_hsa_signal *proxy = gt_hsa_signal_at(signal->borrower->proxy);
     if (ended && is_stamped(signal)) {
-        proxy->start_ts = gt_load(&gt_hsa_signal_at(signal->handle)->start_ts);
-        proxy->end_ts = gt_load(&gt_hsa_signal_at(signal->handle)->end_ts);
+        gt_store(&proxy->start_ts, gt_load(&gt_hsa_signal_at(signal->handle)->start_ts));
+        gt_store(&proxy->end_ts, gt_load(&gt_hsa_signal_at(signal->handle)->end_ts));
     }
     gt_store_release(&signal->borrower, NULL);
     gt_store_release(&proxy->value, ended ? GT_PROXY_ENDED : GT_PROXY_GIVEN_UP);

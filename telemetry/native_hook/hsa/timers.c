@@ -129,7 +129,8 @@ static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
 static void rearm(uint64_t proxy)
 {
     struct gt_hsa_signal *signal = gt_hsa_signal_at(proxy);
-    signal->start_ts = signal->end_ts = 0;
+    gt_store(&signal->start_ts, 0);
+    gt_store(&signal->end_ts, 0);
     gt_store(&signal->value, GT_PROXY_PENDING);
 }
 
