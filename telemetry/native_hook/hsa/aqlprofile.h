@@ -36,6 +36,12 @@ const struct gt_hsa_packet *gt_aql_enabler(uint64_t agent);
 /* `in_use` if a queue that outlives the runtime may yet run such a packet. */
 void gt_aql_detach(bool in_use);
 
+/* aql_thread.c */
+/* While attaching. */
+bool gt_aql_start_thread(void);
+/* Takes the lock, has that thread run `function`, and waits for it. */
+void gt_aql_call(void (*function)(void *), void *argument);
+
 /* aql_buffers.c: the library's memory callbacks. They take a gt_aql_buffers as their last argument,
  * which starts as {agent}. */
 struct gt_aql_buffers {

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "aqlprofile.h"
+#include "counters.h"
 
 enum {
     MAX_EXIT_HANDLERS = 2 * GT_MAX_DEVICES,
@@ -12,7 +12,7 @@ enum {
 static const struct gt_hsa_escort_client *const clients[GT_HSA_ESCORT_ROLES] = {
     [GT_HSA_ESCORT_TRACE] = NULL,
 
-    [GT_HSA_ESCORT_COUNTERS] = NULL,
+    [GT_HSA_ESCORT_COUNTERS] = &gt_hsa_counters,
 };
 
 #define FOR_EACH_ROLE(role)                                                                        \
@@ -33,10 +33,14 @@ void gt_hsa_escort_switch(enum gt_hsa_escort_role role, bool on)
         __atomic_fetch_and(&gt_hsa_escorting, ~(1u << role), __ATOMIC_RELEASE);
 }
 
+bool gt_hsa_escort_is_outranked(enum gt_hsa_escort_role role)
+{
+    return gt_load(&gt_hsa_escorting) & ((1u << role) - 1);
+}
+
 bool gt_hsa_escort_claim(enum gt_hsa_escort_role role, uint32_t device)
 {
-    bool outranked = gt_load(&gt_hsa_escorting) & ((1u << role) - 1);
-    return !outranked && !gt_exchange(&claimed[device], true);
+    return !gt_hsa_escort_is_outranked(role) && !gt_exchange(&claimed[device], true);
 }
 
 void gt_hsa_escort_release(uint32_t device)

@@ -14,7 +14,7 @@ struct gt_hsa_escort {
 extern uint32_t gt_hsa_escorting;
 
 /* Offers a dispatch that has been counted as `op`, on the thread that holds its queue. An escort
- * is final, so gt_hsa_make_room must have granted room for its packets. */
+ * is final, so gt_hsa_make_room must have granted room for its packets, and for no more. */
 struct gt_hsa_escort gt_hsa_escort(struct gt_traced_queue *queue,
                                    const struct gt_hsa_packet *dispatch, struct gt_op *op);
 
@@ -56,10 +56,11 @@ struct gt_escorted_queue {
     struct gt_counted_queue *counted;
 };
 
-/* These three take no lock. Every client is off after it has been detached. */
+/* These four take no lock. Every client is off after it has been detached. */
 void gt_hsa_escort_switch(enum gt_hsa_escort_role role, bool on);
-/* One client at a time measures on a device. A claim also fails while a client that takes
- * precedence is switched on. */
+/* Whether a client that takes precedence is switched on. */
+bool gt_hsa_escort_is_outranked(enum gt_hsa_escort_role role);
+/* One client at a time measures on a device, and none that is outranked. */
 bool gt_hsa_escort_claim(enum gt_hsa_escort_role role, uint32_t device);
 void gt_hsa_escort_release(uint32_t device);
 

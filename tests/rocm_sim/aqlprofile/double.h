@@ -8,6 +8,9 @@
 
 #include <stdbool.h>
 
+/* The header defines this constant with external linkage, once for each file that includes it. */
+#pragma weak HSA_VEN_AMD_AQLPROFILE_LEGACY_PM4_PACKET_SIZE
+
 #include <hsa/hsa_ext_amd.h>
 #include <hsa/hsa_ven_amd_aqlprofile.h>
 

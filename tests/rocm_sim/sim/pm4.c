@@ -5,6 +5,11 @@ static void run_command(const struct queue *queue, const struct pm4_packet *pack
                         const struct pm4_command *command)
 {
     switch (command->opcode) {
+    case PM4_COUNTERS_START:
+    case PM4_COUNTERS_READ:
+    case PM4_COUNTERS_STOP:
+        counters_run(queue, packet, command);
+        break;
     case PM4_ENABLE:
         log_event("profiler_enable", "\"gpu\":%u,\"queue\":%u", queue->gpu, queue->id);
         break;
@@ -30,8 +35,10 @@ void pm4_run(const struct queue *queue, const struct pm4_packet *packet)
 void pm4_kernel_begins(const struct queue *queue, const hsa_kernel_dispatch_packet_t *packet,
                        const char *name)
 {
+    counters_kernel_begins(queue, packet);
 }
 
 void pm4_kernel_ends(const struct queue *queue)
 {
+    counters_kernel_ends(queue);
 }

@@ -23,6 +23,11 @@ struct pm4_command {
     uint64_t arguments[7];
 };
 
+/* The arguments of PM4_COUNTERS_READ: one event of one instance of a block. */
+struct pm4_counter_read {
+    uint64_t address, samples, event, instance, counts_waves;
+};
+
 /* The vendor's AQL packet that runs a command buffer, laid out as the real one is. */
 struct pm4_packet {
     uint16_t header;

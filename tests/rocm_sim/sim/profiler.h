@@ -5,6 +5,12 @@
 #include "pm4.h"
 #include "sim.h"
 
+/* counters.c */
+void counters_run(const struct queue *queue, const struct pm4_packet *packet,
+                  const struct pm4_command *command);
+void counters_kernel_begins(const struct queue *queue, const hsa_kernel_dispatch_packet_t *packet);
+void counters_kernel_ends(const struct queue *queue);
+
 /* pm4.c */
 void pm4_run(const struct queue *queue, const struct pm4_packet *packet);
 /* Around each kernel, on its queue's thread. `name` is empty for ROCr's own. */
