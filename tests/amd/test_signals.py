@@ -38,6 +38,12 @@ def test_a_kernel_with_a_signal_of_its_own_is_timed_with_no_change_to_the_queue(
         assert abs(launch.end_ns - launch.begin_ns - duration_ns(truth)) < rig.CLOCK_TOLERANCE_NS
 
 
+def test_a_signal_that_started_at_two_for_a_callback_is_not_taken_to_be_shared():
+    done = run("hsa-queues-client start-at-two")
+
+    assert (len(done.launches()), len(done.log.events("barrier"))) == (1, 1)
+
+
 def test_a_signal_that_turns_out_to_be_shared_gives_no_kernel_anothers_time():
     done = run("hsa-queues-client below-zero")
 

@@ -145,6 +145,16 @@ static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *re
     return attend(queue, rewrite, dispatch, op, signal, bytes, weight);
 }
 
+static enum gt_signal_use use_by(const struct gt_traced_queue *queue,
+                                 const struct gt_hsa_packet *packet)
+{
+    if (gt_unlikely(!gt_load(&queue->stamped)))
+        return GT_USE_UNSTAMPED;
+    if (gt_hsa_is_dispatch(packet))
+        return GT_USE_DISPATCH;
+    return gt_hsa_is_barrier(packet) ? GT_USE_BARRIER : GT_USE_UNSTAMPED;
+}
+
 static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
                    const struct gt_hsa_packet *packet)
 {
@@ -156,9 +166,8 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
      * that we do not know may have anything here, but hardly a known signal by chance. */
     struct gt_app_signal *signal = NULL;
     if (packet->completion_signal)
-        signal = gt_hsa_signal_given_to_packet(packet->completion_signal, queue->device,
-                                               gt_load(&queue->stamped) &&
-                                                   (is_dispatch || gt_hsa_is_barrier(packet)));
+        signal =
+            gt_hsa_signal_given(packet->completion_signal, queue->device, use_by(queue, packet));
 
     const struct gt_timer *timer =
         is_dispatch && gt_counting() ? launch(queue, rewrite, packet, signal) : NULL;

@@ -8,6 +8,10 @@
 
 #include "queue.h"
 
+enum {
+    SLAB_ENTRIES = 32,
+};
+
 static struct gt_map signals;
 static struct gt_app_signal *free_entries;
 static pthread_mutex_t free_entries_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +29,8 @@ static bool is_stamped(const struct gt_app_signal *signal)
 /* The value alone would not do, since the application may have raised it again already. */
 static bool has_ended(const struct gt_app_signal *signal)
 {
-    return gt_load_acquire(&gt_hsa_signal_at(signal->handle)->value) < 1 || is_stamped(signal);
+    bool has_fallen = gt_load_acquire(&gt_hsa_signal_at(signal->handle)->value) < 1;
+    return (has_fallen && gt_load(&signal->was_one)) || is_stamped(signal);
 }
 
 /* With the lock held. */
@@ -60,7 +65,7 @@ GT_RARE static void call_in_loan(struct gt_app_signal *signal)
     pthread_mutex_unlock(&signal->lock);
 }
 
-struct gt_app_signal *gt_hsa_signal_given_to_packet(uint64_t handle, uint32_t device, bool stamped)
+struct gt_app_signal *gt_hsa_signal_given(uint64_t handle, uint32_t device, enum gt_signal_use use)
 {
     struct gt_app_signal *signal = gt_hsa_signal_known(handle);
     if (gt_unlikely(!signal))
@@ -70,10 +75,13 @@ struct gt_app_signal *gt_hsa_signal_given_to_packet(uint64_t handle, uint32_t de
     const struct gt_hsa_signal *theirs = gt_hsa_signal_at(handle);
     uint64_t stamp = gt_load_acquire(&theirs->end_ts);
     bool is_still_in_use = gt_load(&signal->expects_stamp) && stamp == gt_load(&signal->stamp);
-    if (gt_unlikely(is_still_in_use || gt_load(&theirs->value) != 1))
+    bool is_one = gt_load(&theirs->value) == 1;
+    /* HIP starts a barrier's signal at 2 for a callback, and later uses it like any other. */
+    if (gt_unlikely(is_still_in_use || (!is_one && use != GT_USE_BARRIER)))
         gt_store(&signal->shared, true);
     gt_store(&signal->stamp, stamp);
-    gt_store(&signal->expects_stamp, stamped);
+    gt_store(&signal->expects_stamp, use != GT_USE_UNSTAMPED);
+    gt_store(&signal->was_one, is_one);
     gt_store(&signal->device, device);
     gt_store_release(&signal->uses, gt_load(&signal->uses) + 1);
     return signal;
@@ -81,7 +89,7 @@ struct gt_app_signal *gt_hsa_signal_given_to_packet(uint64_t handle, uint32_t de
 
 void gt_hsa_signal_given_to_copy(uint64_t handle, uint32_t device)
 {
-    struct gt_app_signal *signal = gt_hsa_signal_given_to_packet(handle, device, false);
+    struct gt_app_signal *signal = gt_hsa_signal_given(handle, device, GT_USE_UNSTAMPED);
     if (signal)
         gt_store(&signal->relayed_since_ns, 0);
 }
@@ -110,15 +118,30 @@ static void recycle(void *entry)
     pthread_mutex_unlock(&free_entries_lock);
 }
 
+/* With the lock held. In slabs, so that a pool of signals has its entries side by side. */
+static void add_free_entries(void)
+{
+    struct gt_app_signal *slab = NULL;
+    if (posix_memalign((void **)&slab, __alignof__(*slab), SLAB_ENTRIES * sizeof *slab) != 0)
+        return;
+    for (int i = SLAB_ENTRIES - 1; i >= 0; i--) {
+        slab[i] =
+            (struct gt_app_signal){.lock = PTHREAD_MUTEX_INITIALIZER, .next_free = free_entries};
+        free_entries = &slab[i];
+    }
+}
+
 static void follow(uint64_t handle)
 {
     GT_KEEP_ERRNO;
     pthread_mutex_lock(&free_entries_lock);
+    if (!free_entries)
+        add_free_entries();
     struct gt_app_signal *signal = free_entries;
     if (signal)
         free_entries = signal->next_free;
     pthread_mutex_unlock(&free_entries_lock);
-    if (!signal && !(signal = calloc(1, sizeof *signal)))
+    if (!signal)
         return;
 
     /* Its address may have been another's, that was destroyed behind our back. */

@@ -14,6 +14,7 @@ struct gt_app_signal {
     uint64_t stamp;  /* Its `end_ts` when it was last given to a packet. */
     uint32_t device; /* That it was last given to; GT_HOST if none. */
     bool expects_stamp;
+    bool was_one;
     bool shared; /* It has had several packets at once, so its stamps tell nothing of any one. */
     /* When the unbroken run of relays that last carried it began; 0 if its last use was another. */
     uint64_t relayed_since_ns;
@@ -24,7 +25,7 @@ struct gt_app_signal {
     uint64_t relayed_dispatch_ns;
     struct gt_hsa_dispatch_time relayed_time;
     struct gt_app_signal *next_free;
-};
+} __attribute__((aligned(64)));
 
 static inline struct gt_hsa_signal *gt_hsa_signal_at(uint64_t handle)
 {
@@ -35,8 +36,13 @@ static inline struct gt_hsa_signal *gt_hsa_signal_at(uint64_t handle)
 
 /* NULL for one whose making we did not see, which may not be ours to read. */
 struct gt_app_signal *gt_hsa_signal_known(uint64_t handle);
-/* A packet that the GPU has not started has this signal. Returns the signal if it is known. */
-struct gt_app_signal *gt_hsa_signal_given_to_packet(uint64_t handle, uint32_t device, bool stamped);
+enum gt_signal_use {
+    GT_USE_UNSTAMPED, /* By a copy, or on a queue whose profiling is off. */
+    GT_USE_DISPATCH,
+    GT_USE_BARRIER,
+};
+/* Work that the GPU has not started has this signal. Returns the signal if it is known. */
+struct gt_app_signal *gt_hsa_signal_given(uint64_t handle, uint32_t device, enum gt_signal_use use);
 
 enum gt_packet_state {
     GT_PACKET_PENDING,

@@ -78,6 +78,19 @@ static void below_zero(char **args)
     REQUIRE(hsa_signal_load_relaxed(signal) == -2);
 }
 
+/* As HIP does for a callback. */
+static void start_at_two(char **args)
+{
+    hsa_kernel_dispatch_packet_t packet = kernel_packet(&gpus[0], "noop", 0);
+    hsa_barrier_and_packet_t barrier = {.header = HSA_PACKET_TYPE_BARRIER_AND};
+    hsa_signal_t signal = barrier.completion_signal = packet.completion_signal = new_signal(2);
+    submit(queue, &barrier, 1);
+    while (hsa_signal_load_scacquire(signal) != 1)
+        usleep(100);
+    submit(queue, &packet, 1);
+    wait_for_zero(signal);
+}
+
 /* The extended packet of later GPUs: 3 x 2 clusters of 4 workgroups of 64 x 2. */
 static void clusters(char **args)
 {
@@ -200,6 +213,7 @@ static const struct scenario scenarios[] = {
     {"bypass", bypass, 0, "20 kernels, for half of which the write index is moved in memory"},
     {"own-count", own_count, 0, "20 kernels that share a signal, in slots counted by the program"},
     {"below-zero", below_zero, 0, "3 kernels share a signal that starts at 1"},
+    {"start-at-two", start_at_two, 0, "a barrier takes a signal from 2 to 1, and a kernel to 0"},
     {"clusters", clusters, 0, "an extended dispatch of 24 workgroups"},
     {"forsake", forsake, 0,
      "destroy a full queue, and wait for work that another tool keeps alive"},
