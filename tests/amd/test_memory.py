@@ -1,6 +1,4 @@
-"""Allocations and copies, against the simulator's log."""
-
-from collections import Counter
+"""Allocations, access and virtual memory, against the simulator's log."""
 
 import pytest
 
@@ -9,28 +7,10 @@ from tests.amd.support import MIB, run
 from tests.rocm_sim import rig
 
 GPU = rig.GPU_UUIDS[0]
-DIRECTIONS = {
-    ("host", "gpu0"): "host_to_device",
-    ("gpu0", "host"): "device_to_host",
-    ("gpu0", "gpu0"): "device_to_device",
-}
 
 
 def memory_calls(done, action):
     return [e for e in done.result.events if isinstance(e, MemoryCall) and e.action == action]
-
-
-def copied(device):
-    return {direction: (work.launches, work.bytes) for direction, work in device.copies.items()}
-
-
-def totals(copies):
-    count, size = Counter(), Counter()
-    for entry in copies:
-        direction = DIRECTIONS[entry["from"], entry["to"]]
-        count[direction] += 1
-        size[direction] += entry["bytes"]
-    return {direction: (count[direction], size[direction]) for direction in count}
 
 
 @pytest.mark.parametrize("level", ["light", "full"])
@@ -67,43 +47,68 @@ def test_running_out_of_memory_is_counted_as_that(client):
     assert {a.bytes for a in memory_calls(done, "alloc") if a.error} == {64 * MIB}
 
 
-@pytest.mark.parametrize("level", ["light", "full"])
-def test_each_way_to_copy_is_counted_and_only_blocking_ones_are_timed(level):
-    done = run("hsa-client copies", level=level)
+def test_access_names_the_device_that_was_given_it():
+    done = run("hsa-memory-client access", level="light", SIMKFD_GPUS="2")
 
-    blocking, asynchronous = (100_000, 4001), (200_000, 300_000, 40_000)
-    logged = [e for e in done.log.events("copy") if e["bytes"] in blocking + asynchronous]
-    assert len(logged) == 9
-    assert copied(done.result.gpu) == totals(logged)
-    truths = [entry for entry in logged if entry["bytes"] in blocking]
-    for launch, truth in zip(done.launches("copy"), truths, strict=True):
-        assert (launch.name, launch.size) == (
-            DIRECTIONS[truth["from"], truth["to"]],
-            truth["bytes"],
-        )
-        assert launch.end_ns - launch.begin_ns >= truth["end_ns"] - truth["start_ns"]
+    assert done.log.events("access", gpu=1, place="gpu0", bytes=6 * MIB)
+    calls = memory_calls(done, "access")
+    assert [(c.device_id, c.kind, c.bytes, "read_only" in c.properties) for c in calls] == [
+        (rig.GPU_UUIDS[1], "device", 6 * MIB, False),
+        (GPU, "device", 6 * MIB, True),
+    ]
 
 
-def test_direction_follows_the_memory_when_both_ends_name_the_gpu():
-    done = run("hsa-client copies-by-gpu")
+def test_a_handle_released_while_mapped_is_freed_by_its_last_unmap():
+    done = run("hsa-memory-client virtual", level="light")
 
-    assert copied(done.result.gpu) == {
-        "host_to_device": (1, 100_000),
-        "device_to_host": (1, 200_000),
-    }
+    truths = [e for e in done.log if e.get("bytes") == 6 * MIB and e["place"] == "gpu0"]
+    assert [entry.get("access", entry["event"]) for entry in truths][-5:] == [
+        *("write", "read", "unmap", "unmap", "free")
+    ]
+    calls = [e for e in done.result.events if isinstance(e, MemoryCall)]
+    assert [call.action for call in calls] == [
+        *("alloc", "map", "map", "access", "access", "unmap", "unmap", "free")
+    ]
+    assert {(call.device_id, call.bytes, call.error) for call in calls} == {(GPU, 6 * MIB, None)}
+    assert ["read_only" in c.properties for c in memory_calls(done, "access")] == [False, True]
+    memory = done.result.gpu.memory["device"]
+    assert (memory.live_bytes, memory.peak_bytes) == (0, 6 * MIB)
 
 
-@pytest.mark.parametrize("level", ["light", "full"])
-@pytest.mark.parametrize("scenario", ["copies", "uploads 65536 500"])
-def test_hip_copies_match_the_dma_engines(scenario, level):
-    done = run(f"hip-client {scenario}", level=level)
+@pytest.mark.skipif(rig.VERSION < "6.3", reason="HIP's virtual memory does not use ROCr's yet")
+def test_hips_virtual_memory_is_known_as_the_gpus():
+    done = run("hip-memory-client virtual", level="light")
 
-    assert copied(done.result.gpu) == totals(done.log.events("copy", engine="sdma")) != {}
-    assert all(work.time_ns is None for work in done.result.gpu.copies.values())
+    calls = [e for e in done.result.events if isinstance(e, MemoryCall) and e.bytes == 6 * MIB]
+    assert [call.action for call in calls] == ["alloc", "map", "access", "unmap", "free"]
+    assert len(done.log.events("copy", engine="hip", to="gpu0", bytes=MIB)) == 2
+    copies = done.result.gpu.copies
+    assert {name: work.bytes for name, work in copies.items()} == {"device_to_device": 2 * MIB}
 
 
-def test_a_copy_between_gpus_is_charged_to_its_source():
-    done = run("hsa-client two-gpus", SIMKFD_GPUS="2")
+def test_each_call_that_fails_is_recorded_and_changes_no_total():
+    done = run("hsa-memory-client failures", level="light")
 
-    copies = {device.id: copied(device) for device in done.result.batch.devices if device.copies}
-    assert copies == {GPU: {"peer_to_peer": (1, MIB)}}
+    failed = [e.action for e in done.result.events if isinstance(e, MemoryCall) and e.error]
+    assert failed == [
+        *("alloc", "access", "access", "free", "alloc", "alloc", "map", "access", "unmap", "free")
+    ]
+    memory = done.result.gpu.memory["device"]
+    assert (memory.live_bytes, memory.allocations, memory.frees) == (6 * MIB, 2, 1)
+
+
+def test_managed_memory_that_can_migrate_is_said_to_be_uncounted():
+    done = run("hsa-memory-client managed", level="light")
+
+    (note,) = done.result.batch.notes
+    assert "managed memory" in note
+    assert memory_calls(done, "alloc") == []
+
+
+def test_managed_memory_that_cannot_migrate_is_pinned_memory():
+    done = run("hip-memory-client managed", level="light")
+
+    assert done.log.events("alloc", place="host", bytes=6 * MIB)
+    for action in ("alloc", "free"):
+        assert [c.kind for c in memory_calls(done, action) if c.bytes == 6 * MIB] == ["pinned"]
+    assert done.result.batch.notes == ()

@@ -213,10 +213,17 @@ typedef gt_hsa_status (*gt_hsa_symbol_visitor)(uint64_t executable, uint64_t sym
     X(uint64_t, core_, 22, queue_add_write_index_scacquire, const struct gt_hsa_queue *, uint64_t) \
     X(uint64_t, core_, 23, queue_add_write_index_relaxed, const struct gt_hsa_queue *, uint64_t)   \
     X(uint64_t, core_, 24, queue_add_write_index_screlease, const struct gt_hsa_queue *, uint64_t) \
+    X(int64_t, core_, 39, signal_load_relaxed, uint64_t)                                           \
+    X(int64_t, core_, 40, signal_load_scacquire, uint64_t)                                         \
     X(void, core_, 41, signal_store_relaxed, uint64_t, int64_t)                                    \
     X(void, core_, 42, signal_store_screlease, uint64_t, int64_t)                                  \
     X(int64_t, core_, 43, signal_wait_relaxed, uint64_t, uint32_t, int64_t, uint64_t, uint32_t)    \
     X(int64_t, core_, 44, signal_wait_scacquire, uint64_t, uint32_t, int64_t, uint64_t, uint32_t)  \
+    X(int64_t, core_, 57, signal_exchange_relaxed, uint64_t, int64_t)                              \
+    X(int64_t, core_, 58, signal_exchange_scacquire, uint64_t, int64_t)                            \
+    X(int64_t, core_, 59, signal_exchange_screlease, uint64_t, int64_t)                            \
+    X(int64_t, core_, 60, signal_exchange_scacq_screl, uint64_t, int64_t)                          \
+    X(void, core_, 67, signal_subtract_screlease, uint64_t, int64_t)                               \
     X(void, core_, 102, signal_silent_store_relaxed, uint64_t, int64_t)                            \
     X(void, core_, 103, signal_silent_store_screlease, uint64_t, int64_t)                          \
     X(uint32_t, amd_ext_, 9, amd_signal_wait_any, uint32_t, uint64_t *, uint32_t *, int64_t *,     \

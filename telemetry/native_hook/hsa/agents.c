@@ -11,6 +11,7 @@ enum {
 
 static struct gt_map gpus;  /* Agent to device index, which is never GT_HOST. */
 static struct gt_map pools; /* To gt_hsa_pool. A pool's handle is also its region's. */
+static uint64_t cpu;        /* The first CPU agent. */
 
 static uint32_t agent_number(uint64_t agent, uint32_t attribute)
 {
@@ -38,8 +39,9 @@ static uint32_t identify_gpu(uint64_t agent)
 
 static uint32_t pool_flags(uint64_t pool)
 {
-    uint32_t global = 0;
+    uint32_t segment = 0, global = 0;
     bool by_all = false;
+    gt_hsa.amd_memory_pool_get_info(pool, GT_HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &segment);
     gt_hsa.amd_memory_pool_get_info(pool, GT_HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &global);
     gt_hsa.amd_memory_pool_get_info(pool, GT_HSA_AMD_MEMORY_POOL_INFO_ACCESSIBLE_BY_ALL, &by_all);
 
@@ -51,14 +53,27 @@ static uint32_t pool_flags(uint64_t pool)
         flags |= GT_MEMORY_COARSE_GRAINED;
     if (global & GT_HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT)
         flags |= GT_MEMORY_KERNARG;
+    if (segment == GT_HSA_AMD_SEGMENT_READONLY)
+        flags |= GT_MEMORY_READ_ONLY;
+    if (segment == GT_HSA_AMD_SEGMENT_GROUP)
+        flags |= GT_MEMORY_GROUP_SEGMENT;
     return flags;
+}
+
+/* HIP asks the same before it puts kernel arguments in a GPU's memory. */
+static bool cpu_can_read(uint64_t pool)
+{
+    uint32_t access = GT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+    gt_hsa.amd_agent_memory_pool_get_info(cpu, pool, GT_HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS,
+                                          &access);
+    return access != GT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
 }
 
 static gt_hsa_status note_pool(uint64_t handle, void *device)
 {
     struct gt_hsa_pool *pool = gt_hsa_pool(handle) ? NULL : malloc(sizeof *pool);
     if (pool) {
-        *pool = (struct gt_hsa_pool){*(uint32_t *)device, pool_flags(handle)};
+        *pool = (struct gt_hsa_pool){*(uint32_t *)device, pool_flags(handle), cpu_can_read(handle)};
         if (!gt_map_put(&pools, handle, pool))
             free(pool);
     }
@@ -77,8 +92,18 @@ static gt_hsa_status note_agent(uint64_t agent, void *unused)
     return GT_HSA_STATUS_SUCCESS;
 }
 
+static gt_hsa_status note_cpu(uint64_t agent, void *unused)
+{
+    (void)unused;
+    if (!cpu && agent_number(agent, GT_HSA_AGENT_INFO_DEVICE) == GT_HSA_DEVICE_TYPE_CPU)
+        cpu = agent;
+    return GT_HSA_STATUS_SUCCESS;
+}
+
 void gt_hsa_attach_agents(void)
 {
+    cpu = 0;
+    gt_hsa.iterate_agents(note_cpu, NULL);
     gt_hsa.iterate_agents(note_agent, NULL);
 }
 

@@ -1,37 +1,42 @@
-/* Allocations, pinned pages and their release. */
+/* Allocations, pinned pages and their release. hsa_memory_register is not among them, since the
+ * runtime does nothing for it. */
 #include "hook.h"
 
 enum {
     RUNTIME = 1, /* The owner of everything: hsa_shut_down frees what is left. */
 };
 
-/* A virtual-memory handle to the number of its releases that will not free it. */
-static struct gt_map retained;
-static pthread_mutex_t retained_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void report(const struct gt_hsa_pool *pool, uint32_t flags, uint64_t address, size_t bytes,
-                   gt_hsa_status status, uint64_t begin_ns)
+enum gt_outcome gt_hsa_outcome(gt_hsa_status status)
 {
-    struct gt_allocation allocation = {
+    if (status == GT_HSA_STATUS_SUCCESS)
+        return GT_SUCCEEDED;
+    return status == GT_HSA_STATUS_ERROR_OUT_OF_RESOURCES ? GT_OUT_OF_MEMORY : GT_FAILED;
+}
+
+struct gt_allocation gt_hsa_allocation(struct gt_hsa_pool pool, uint32_t flags, uint64_t address,
+                                       uint64_t bytes)
+{
+    return (struct gt_allocation){
         .address = address,
         .bytes = bytes,
         .owner = RUNTIME,
-        .device = pool->device,
-        .flags = pool->flags | flags,
-        .kind = pool->device == GT_HOST ? GT_MEMORY_PINNED : GT_MEMORY_DEVICE,
+        .device = pool.device,
+        .flags = pool.flags | flags,
+        .kind = pool.device == GT_HOST ? GT_MEMORY_PINNED : GT_MEMORY_DEVICE,
     };
-    enum gt_outcome outcome = status == GT_HSA_STATUS_SUCCESS                  ? GT_SUCCEEDED
-                              : status == GT_HSA_STATUS_ERROR_OUT_OF_RESOURCES ? GT_OUT_OF_MEMORY
-                                                                               : GT_FAILED;
-    gt_memory_allocated(&allocation, outcome, begin_ns);
 }
 
-static void report_allocation(uint64_t pool_handle, uint32_t flags, uint64_t address, size_t bytes,
+static void report_allocation(uint64_t pool_handle, void *const *result, size_t bytes,
                               gt_hsa_status status, uint64_t begin_ns)
 {
     const struct gt_hsa_pool *pool = gt_active() ? gt_hsa_pool(pool_handle) : NULL;
-    if (pool)
-        report(pool, flags, address, bytes, status, begin_ns);
+    if (!pool)
+        return;
+    uint64_t address = status == GT_HSA_STATUS_SUCCESS ? (uintptr_t)*result : 0;
+    if (address)
+        gt_hsa_place_add(&(struct gt_hsa_place){.address = address, .bytes = bytes, .pool = *pool});
+    struct gt_allocation allocation = gt_hsa_allocation(*pool, 0, address, bytes);
+    gt_memory_allocated(&allocation, gt_hsa_outcome(status), begin_ns);
 }
 
 static void report_lock(uint64_t pool_handle, void *pages, size_t bytes, gt_hsa_status status,
@@ -40,15 +45,17 @@ static void report_lock(uint64_t pool_handle, void *pages, size_t bytes, gt_hsa_
     if (!gt_active())
         return;
     const struct gt_hsa_pool *pool = gt_hsa_pool(pool_handle);
-    report(&(struct gt_hsa_pool){GT_HOST, pool ? pool->flags : 0}, GT_MEMORY_REGISTERED,
-           (uintptr_t)pages, bytes, status, begin_ns);
+    struct gt_hsa_pool host = {.device = GT_HOST, .flags = pool ? pool->flags : 0};
+    struct gt_allocation allocation =
+        gt_hsa_allocation(host, GT_MEMORY_REGISTERED, (uintptr_t)pages, bytes);
+    gt_memory_allocated(&allocation, gt_hsa_outcome(status), begin_ns);
 }
 
 static gt_hsa_status on_memory_allocate(uint64_t region, size_t bytes, void **address)
 {
     uint64_t begin_ns = gt_now_ns();
     gt_hsa_status status = gt_hsa.memory_allocate(region, bytes, address);
-    report_allocation(region, 0, status ? 0 : (uintptr_t)*address, bytes, status, begin_ns);
+    report_allocation(region, address, bytes, status, begin_ns);
     return status;
 }
 
@@ -57,16 +64,7 @@ static gt_hsa_status on_amd_memory_pool_allocate(uint64_t pool, size_t bytes, ui
 {
     uint64_t begin_ns = gt_now_ns();
     gt_hsa_status status = gt_hsa.amd_memory_pool_allocate(pool, bytes, flags, address);
-    report_allocation(pool, 0, status ? 0 : (uintptr_t)*address, bytes, status, begin_ns);
-    return status;
-}
-
-static gt_hsa_status on_amd_vmem_handle_create(uint64_t pool, size_t bytes, uint32_t type,
-                                               uint64_t flags, uint64_t *handle)
-{
-    uint64_t begin_ns = gt_now_ns();
-    gt_hsa_status status = gt_hsa.amd_vmem_handle_create(pool, bytes, type, flags, handle);
-    report_allocation(pool, GT_MEMORY_HANDLE, status ? 0 : *handle, bytes, status, begin_ns);
+    report_allocation(pool, address, bytes, status, begin_ns);
     return status;
 }
 
@@ -96,8 +94,17 @@ static gt_hsa_status release(gt_hsa_status (*entry)(void *), void *address, uint
         return entry(address);
     uint64_t begin_ns = gt_now_ns();
     struct gt_claim *claim = gt_memory_claim((uintptr_t)address, flags);
+    struct gt_hsa_place place = {0};
+    if (!(flags & GT_MEMORY_REGISTERED) && claim)
+        place = gt_hsa_place_remove((uintptr_t)address);
     gt_hsa_status status = entry(address);
     gt_memory_settle(claim, status == GT_HSA_STATUS_SUCCESS, begin_ns);
+    if (status != GT_HSA_STATUS_SUCCESS) {
+        gt_hsa_place_add(&place);
+        struct gt_hsa_pool pool = gt_hsa_place_at((uintptr_t)address).pool;
+        struct gt_allocation asked = gt_hsa_allocation(pool, flags, (uintptr_t)address, 0);
+        gt_memory_report(GT_RECORD_FREE, &asked, GT_FAILED, begin_ns);
+    }
     return status;
 }
 
@@ -116,36 +123,6 @@ static gt_hsa_status on_amd_memory_unlock(void *pages)
     return release(gt_hsa.amd_memory_unlock, pages, GT_MEMORY_REGISTERED);
 }
 
-/* Returns the number of extra references from before the change. */
-static intptr_t change_references(uint64_t handle, intptr_t change)
-{
-    pthread_mutex_lock(&retained_lock);
-    intptr_t before = (intptr_t)gt_map_remove(&retained, handle);
-    if (before + change > 0)
-        gt_map_put(&retained, handle, (void *)(before + change));
-    pthread_mutex_unlock(&retained_lock);
-    return before;
-}
-
-static gt_hsa_status on_amd_vmem_retain_alloc_handle(uint64_t *handle, void *address)
-{
-    gt_hsa_status status = gt_hsa.amd_vmem_retain_alloc_handle(handle, address);
-    if (status == GT_HSA_STATUS_SUCCESS && gt_active())
-        change_references(*handle, 1);
-    return status;
-}
-
-static gt_hsa_status on_amd_vmem_handle_release(uint64_t handle)
-{
-    if (!gt_active() || !handle || change_references(handle, -1) > 0)
-        return gt_hsa.amd_vmem_handle_release(handle);
-    uint64_t begin_ns = gt_now_ns();
-    struct gt_claim *claim = gt_memory_claim(handle, GT_MEMORY_HANDLE);
-    gt_hsa_status status = gt_hsa.amd_vmem_handle_release(handle);
-    gt_memory_settle(claim, status == GT_HSA_STATUS_SUCCESS, begin_ns);
-    return status;
-}
-
 void gt_hsa_attach_memory(void)
 {
     GT_HSA_REPLACE(memory_allocate);
@@ -155,13 +132,13 @@ void gt_hsa_attach_memory(void)
     GT_HSA_REPLACE(amd_memory_lock);
     GT_HSA_REPLACE(amd_memory_lock_to_pool);
     GT_HSA_REPLACE(amd_memory_unlock);
-    GT_HSA_REPLACE(amd_vmem_handle_create);
-    GT_HSA_REPLACE(amd_vmem_retain_alloc_handle);
-    GT_HSA_REPLACE(amd_vmem_handle_release);
+    gt_hsa_attach_access();
+    gt_hsa_attach_virtual_memory();
 }
 
 void gt_hsa_detach_memory(void)
 {
     gt_memory_release_owner(RUNTIME);
-    gt_map_clear(&retained, NULL);
+    gt_hsa_detach_virtual_memory();
+    gt_hsa_places_clear();
 }
