@@ -93,12 +93,16 @@ def build_parser() -> argparse.ArgumentParser:
     thread_trace = command("thread-trace", "save an AMD thread trace of a kernel's next launch")
     thread_trace.add_argument("pid", metavar="PID", help="a traced process, or its instance id")
     thread_trace.add_argument("--kernel", required=True, metavar="NAME", help="the kernel to trace")
-    thread_trace.add_argument("--cu", metavar="N", help="the compute unit (default: 1)")
-    thread_trace.add_argument("--simd-mask", metavar="MASK", help="its SIMDs (default: all)")
-    thread_trace.add_argument("--buffer-mib", metavar="N", help="the size of the trace's buffer")
-    thread_trace.add_argument("--output", metavar="DIR", help="where to save the files")
+    thread_trace.add_argument("--cu", metavar="N", help="the compute unit, 0 to 15 (default: 1)")
+    thread_trace.add_argument("--simd-mask", metavar="MASK", help="its SIMDs (default: 0xf, all)")
     thread_trace.add_argument(
-        "--timeout", metavar="DURATION", help="how long to wait for a launch, such as 30s"
+        "--buffer-mib", metavar="N", help="the buffer on the GPU (default: 128)"
+    )
+    thread_trace.add_argument(
+        "--output", metavar="DIR", help="a new or empty directory for the files"
+    )
+    thread_trace.add_argument(
+        "--timeout", metavar="DURATION", help="how long to wait for a launch (default: 30s)"
     )
 
     synth = command("synth", "generate load: synthetic kernels, all of them timed")

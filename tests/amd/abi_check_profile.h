@@ -22,3 +22,5 @@ SAME_FIELD(gt_aql_id_query, hsa_ven_amd_aqlprofile_id_query_t, id);
 SAME_FIELD(gt_aql_id_query, hsa_ven_amd_aqlprofile_id_query_t, instance_count);
 SAME_FIELD(gt_hsa_packet, hsa_ext_amd_aql_pm4_packet_t, header);
 SAME_FIELD(gt_hsa_packet, hsa_ext_amd_aql_pm4_packet_t, completion_signal);
+
+#include "abi_check_trace.h"

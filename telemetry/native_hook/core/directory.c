@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -24,6 +26,11 @@
 #define MAX_DEPTH 3
 #define MAX_ENTRIES 20000
 
+static struct {
+    char *path;
+    uid_t owner;
+} user_folder;
+
 static int open_directory(const char *dir)
 {
     /* Only the default is made here: any other that is missing is a volume that is not mounted,
@@ -41,6 +48,15 @@ static void take_turn(int folder)
 {
     for (int tries = 0; tries < 100 && flock(folder, LOCK_EX | LOCK_NB) != 0; tries++)
         gt_sleep_ns(2 * GT_MILLISECOND);
+}
+
+static void remember_folder(const char *dir, const char *name)
+{
+    char *absolute = realpath(dir, NULL);
+    if (!absolute || asprintf(&user_folder.path, "%s/%s", absolute, name) < 0)
+        user_folder.path = NULL;
+    user_folder.owner = geteuid();
+    free(absolute);
 }
 
 int gt_open_user_folder(const char *dir)
@@ -62,10 +78,22 @@ int gt_open_user_folder(const char *dir)
         folder = -1;
         error = EPERM;
     }
-    if (folder >= 0)
+    if (folder >= 0) {
+        remember_folder(dir, name);
         take_turn(folder);
+    }
     errno = error;
     return folder;
+}
+
+int gt_reopen_user_folder(void)
+{
+    int folder = user_folder.path ? open(user_folder.path, FOLDER_FLAGS | O_NOFOLLOW) : -1;
+    struct stat status;
+    if (folder < 0 || (fstat(folder, &status) == 0 && status.st_uid == user_folder.owner))
+        return folder;
+    close(folder);
+    return -1;
 }
 
 static bool ends_with(const char *name, const char *suffix)
@@ -98,6 +126,16 @@ static uint64_t weigh_or_reclaim(int folder, const char *name, const struct stat
     return removed ? 0 : (uint64_t)status->st_blocks * 512;
 }
 
+/* A command that is killed before the hook has answered leaves its socket behind. */
+static void reclaim_socket(int folder, const char *name)
+{
+    char segment[NAME_MAX + 1];
+    int id_length = strlen(name) - strlen(GT_SOCKET_SUFFIX);
+    snprintf(segment, sizeof segment, "%.*s" GT_SEGMENT_SUFFIX, id_length, name);
+    if (faccessat(folder, segment, F_OK, 0) != 0 && errno == ENOENT)
+        unlinkat(folder, name, 0);
+}
+
 /* The bytes of the segments that we can see below `folder`, which this closes. */
 static uint64_t survey(int folder, int depth, uint64_t patience_ns, int *entries_left)
 {
@@ -122,6 +160,8 @@ static uint64_t survey(int folder, int depth, uint64_t patience_ns, int *entries
                  fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
                  S_ISREG(status.st_mode))
             bytes += weigh_or_reclaim(folder, name, &status, patience_ns);
+        else if (entry->d_type == DT_SOCK && depth % 2 && ends_with(name, GT_SOCKET_SUFFIX))
+            reclaim_socket(folder, name);
     }
     closedir(listing);
     return bytes;

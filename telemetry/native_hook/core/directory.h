@@ -6,9 +6,16 @@
 
 #define GT_SEGMENT_SUFFIX ".seg"
 #define GT_UNFINISHED_SUFFIX ".new"
+#define GT_SOCKET_SUFFIX ".call"
 
 /* Returns a descriptor of this user's folder, or -1 with errno set. */
 int gt_open_user_folder(const char *dir);
+
+/* The same folder again, whatever the working directory has become; or -1. */
+int gt_reopen_user_folder(void);
+
+/* segment.c: the segment's name, less its suffix. */
+const char *gt_segment_id(void);
 
 /* The size of segment to make: `wanted` or less; GT_NOTE_BYTES or 0 when there is no room to
  * trace. Removes long-dead segments on the way. */

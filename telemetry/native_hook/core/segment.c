@@ -17,6 +17,13 @@
 
 struct gt_segment gt_segment;
 
+static char id_in_hex[33];
+
+const char *gt_segment_id(void)
+{
+    return id_in_hex;
+}
+
 static uint64_t scramble(uint64_t x)
 {
     x = (x ^ x >> 31) * UINT64_C(0x9e3779b97f4a7c15);
@@ -109,11 +116,11 @@ static int publish(int folder, uint64_t size, const struct gt_settings *settings
 {
     uint8_t id[16];
     choose_instance_id(id);
-    char hex[33], unfinished[40], name[40];
+    char unfinished[40], name[40];
     for (int i = 0; i < 16; i++)
-        snprintf(hex + 2 * i, 3, "%02x", id[i]);
-    snprintf(unfinished, sizeof unfinished, "%s" GT_UNFINISHED_SUFFIX, hex);
-    snprintf(name, sizeof name, "%s" GT_SEGMENT_SUFFIX, hex);
+        snprintf(id_in_hex + 2 * i, 3, "%02x", id[i]);
+    snprintf(unfinished, sizeof unfinished, "%s" GT_UNFINISHED_SUFFIX, id_in_hex);
+    snprintf(name, sizeof name, "%s" GT_SEGMENT_SUFFIX, id_in_hex);
 
     int file = create_above_standard_streams(folder, unfinished);
     if (file < 0)

@@ -10,7 +10,7 @@ enum {
 };
 
 static const struct gt_hsa_escort_client *const clients[GT_HSA_ESCORT_ROLES] = {
-    [GT_HSA_ESCORT_TRACE] = NULL,
+    [GT_HSA_ESCORT_TRACE] = &gt_hsa_trace_client,
 
     [GT_HSA_ESCORT_COUNTERS] = &gt_hsa_counters,
 };

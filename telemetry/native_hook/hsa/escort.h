@@ -44,6 +44,8 @@ struct gt_hsa_escort_client {
     void (*leave)(void);
 };
 
+extern const struct gt_hsa_escort_client gt_hsa_trace_client;
+
 /* In order of precedence: a dispatch that one escorts is not offered to the next. */
 enum gt_hsa_escort_role {
     GT_HSA_ESCORT_TRACE,

@@ -14,6 +14,16 @@ static void run_command(const struct queue *queue, const struct pm4_packet *pack
         log_event("profiler_enable", "\"gpu\":%u,\"queue\":%u", queue->gpu, queue->id);
         break;
 
+    case PM4_TRACE_START:
+        trace_start(queue, command->arguments);
+        break;
+    case PM4_TRACE_MARKER:
+        trace_marker(queue, command->arguments);
+        break;
+    case PM4_TRACE_STOP:
+        trace_stop(queue, command->arguments);
+        break;
+
     default:
         die("a command buffer has the unknown opcode %u", command->opcode);
     }
@@ -36,9 +46,11 @@ void pm4_kernel_begins(const struct queue *queue, const hsa_kernel_dispatch_pack
                        const char *name)
 {
     counters_kernel_begins(queue, packet);
+    trace_kernel_begins(queue, packet, name);
 }
 
 void pm4_kernel_ends(const struct queue *queue)
 {
     counters_kernel_ends(queue);
+    trace_kernel_ends(queue);
 }

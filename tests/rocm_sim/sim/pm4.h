@@ -15,6 +15,18 @@ enum pm4_opcode {
     PM4_COUNTERS_START,
     PM4_COUNTERS_READ,
     PM4_COUNTERS_STOP,
+
+    PM4_TRACE_START,  /* The buffer, its size, the compute unit and the SIMD mask. */
+    PM4_TRACE_MARKER, /* A code object's id, address and size. */
+    PM4_TRACE_STOP,   /* Where to put each shader engine's status. */
+};
+
+enum {
+    PM4_TRACE_ENGINES = 2, /* They have equal parts of the buffer. */
+};
+
+struct pm4_trace_status {
+    uint64_t bytes, full;
 };
 
 struct pm4_command {

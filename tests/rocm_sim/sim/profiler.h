@@ -18,4 +18,12 @@ void pm4_kernel_begins(const struct queue *queue, const hsa_kernel_dispatch_pack
                        const char *name);
 void pm4_kernel_ends(const struct queue *queue);
 
+/* trace.c */
+void trace_start(const struct queue *queue, const uint64_t arguments[]);
+void trace_marker(const struct queue *queue, const uint64_t arguments[]);
+void trace_stop(const struct queue *queue, const uint64_t arguments[]);
+void trace_kernel_begins(const struct queue *queue, const hsa_kernel_dispatch_packet_t *packet,
+                         const char *name);
+void trace_kernel_ends(const struct queue *queue);
+
 #endif

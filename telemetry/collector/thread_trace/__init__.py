@@ -1,0 +1,1 @@
+"""An AMD thread trace of one launch, asked of a running process and saved to files."""
