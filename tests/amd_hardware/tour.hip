@@ -21,8 +21,10 @@ constexpr int THREADS = 128;
 
 __device__ void spin(uint64_t ns, uint64_t clock_khz)
 {
+#ifdef __HIP_DEVICE_COMPILE__ // Some headers hide this clock from the host's pass.
     for (uint64_t start = wall_clock64(); wall_clock64() - start < ns * clock_khz / MS;) {
     }
+#endif
 }
 
 // The simulator keeps a kernel of such a name busy for its first argument.
