@@ -3,12 +3,15 @@
 import math
 import re
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
 from telemetry.events import Counter
-from tests.amd.support import NATIVE, run
+from tests.amd.support import NATIVE, Run, run
+from tests.rocm_sim import rig
 from tests.rocm_sim.aqlprofile import double
+from tests.support.tracing import Traced, Tracer, wait_for
 
 GEMM, SOFTMAX = "sim_busy_gemm", "sim_busy_softmax"
 ROUTES = pytest.mark.parametrize("route", ["1", "doorbell"])
@@ -104,7 +107,7 @@ def test_our_buffers_are_not_the_programs():
 def test_copies_and_fills_are_not_measured():
     done = measure("hip-client copies")
     assert done.log.events("dispatch")
-    assert len(done.log.events("counters_start")) <= sum(done.counted.values())
+    assert not done.log.events("counters_start")
 
 
 def test_a_rare_kernel_is_read_and_a_frequent_one_seldom():
@@ -180,14 +183,27 @@ def test_kernels_that_may_overlap_are_left_to():
 
 
 @ROUTES
-def test_two_busy_queues_take_turns(route):
-    done = measure("busy 100", route=route)
+def test_two_busy_queues_take_turns(route, tmp_path):
+    env = {"LD_LIBRARY_PATH": double.folder(), "GPUTAP_HSA_INTERCEPT": route}
+    env |= {"GPUTAP_COUNTERS": "SQ_WAVES", "SIMKFD_LOG": str(tmp_path / "log")}
+    with Tracer() as tracer:
+        child = tracer.start(rig.command("hsa-counters-client", "busy"), "light", env, stdin=PIPE)
+
+        def both_are_read():
+            return any(len(gpu.counters) == 2 for batch in tracer.poll() for gpu in batch.devices)
+
+        wait_for(both_are_read, timeout=60)
+        child.stdin.close()
+        assert child.wait() == 0
+        done = Run(Traced(0, "", "", tracer), rig.read_log(tmp_path / "log"))
     assert assert_true_readings(done).keys() == {GEMM, SOFTMAX}
     assert len(done.log.events("profiler_enable")) == 2
 
 
 def test_hip_threads_on_streams_of_their_own_get_true_readings():
-    assert assert_true_readings(measure("hip-client threads"))
+    done = measure("hip-client threads")
+    assert done.log.events("counters_start")
+    assert_true_readings(done)
 
 
 @ROUTES

@@ -5,7 +5,6 @@
  * signal. Dispatches that come during a turn get a gate: a barrier ahead of them that waits for
  * the turn's readings. Every wait also ends when `patience` does.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "counters.h"
@@ -13,28 +12,6 @@
 enum {
     MARKS_AT_A_TIME = 128,
 };
-
-static bool is_up(uint64_t signal)
-{
-    return gt_load_acquire(gt_signal_value(signal)) != 0;
-}
-
-static void set(uint64_t signal, int64_t value)
-{
-    gt_store_release(gt_signal_value(signal), value);
-}
-
-static bool make_signal(uint64_t *signal)
-{
-    return gt_hsa.amd_signal_create(0, 0, NULL, GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY, signal) ==
-           GT_HSA_STATUS_SUCCESS;
-}
-
-static void destroy_signal(uint64_t signal)
-{
-    if (signal)
-        gt_hsa.signal_destroy(signal);
-}
 
 static struct gt_hsa_packet announcement(uint64_t signal)
 {
@@ -53,70 +30,6 @@ static struct gt_hsa_packet wait_for(const struct gt_counter_turns *turns, uint6
     return packet;
 }
 
-static void free_queue(struct gt_counted_queue *counted)
-{
-    destroy_signal(counted->marks);
-    destroy_signal(counted->gate);
-    free(counted);
-}
-
-/* Only between turns, since the holder's packets may name another queue's signal. */
-static void free_gone_queues(struct gt_counter_turns *turns)
-{
-    for (struct gt_counted_queue **link = &turns->queues, *counted; (counted = *link);) {
-        if (counted->progress) {
-            link = &counted->next;
-        } else {
-            *link = counted->next;
-            free_queue(counted);
-        }
-    }
-}
-
-bool gt_turns_init(struct gt_counter_turns *turns)
-{
-    if (make_signal(&turns->arrived) && make_signal(&turns->unfinished) &&
-        make_signal(&turns->patience))
-        return true;
-    gt_turns_destroy(turns);
-    return false;
-}
-
-void gt_turns_destroy(struct gt_counter_turns *turns)
-{
-    for (struct gt_counted_queue *counted = turns->queues; counted; counted = counted->next)
-        counted->progress = NULL;
-    free_gone_queues(turns);
-    destroy_signal(turns->arrived);
-    destroy_signal(turns->unfinished);
-    destroy_signal(turns->patience);
-    *turns = (struct gt_counter_turns){0};
-}
-
-bool gt_turns_are_quiet(const struct gt_counter_turns *turns)
-{
-    for (const struct gt_counted_queue *counted = turns->queues; counted; counted = counted->next) {
-        if (is_up(counted->marks) || is_up(counted->gate))
-            return false;
-    }
-    return !is_up(turns->unfinished);
-}
-
-struct gt_counted_queue *gt_turns_add_queue(struct gt_counter_turns *turns,
-                                            struct gt_queue *progress)
-{
-    struct gt_counted_queue *counted = calloc(1, sizeof *counted);
-    if (!counted)
-        return NULL;
-    if (!make_signal(&counted->marks) || !make_signal(&counted->gate)) {
-        free_queue(counted);
-        return NULL;
-    }
-    counted->progress = progress;
-    counted->next = turns->queues;
-    return turns->queues = counted;
-}
-
 /* Whether it has dispatches that were counted, but not offered to us. */
 static bool has_slipped(const struct gt_counted_queue *counted, uint64_t in_hand)
 {
@@ -127,10 +40,10 @@ void gt_turns_remove_queue(struct gt_counter_turns *turns, struct gt_counted_que
 {
     turns->spoiled |= !counted->gated && has_slipped(counted, 0);
     counted->progress = NULL;
-    set(counted->marks, 0);
-    set(counted->gate, 0);
+    gt_signal_set(counted->marks, 0);
+    gt_signal_set(counted->gate, 0);
     if (!turns->holder)
-        free_gone_queues(turns);
+        gt_turns_free_gone_queues(turns);
 }
 
 void gt_turns_yield(struct gt_counter_turns *turns, struct gt_traced_queue *queue)
@@ -139,12 +52,12 @@ void gt_turns_yield(struct gt_counter_turns *turns, struct gt_traced_queue *queu
     if (turns->holder && turns->holder != counted && !counted->gated) {
         turns->closed = true;
         turns->spoiled |= has_slipped(counted, 1);
-        if (is_up(turns->unfinished) && !turns->spoiled) {
+        if (gt_signal_is_up(turns->unfinished) && !turns->spoiled) {
             counted->gated = gt_hsa_make_room(queue, 1);
             turns->spoiled = !counted->gated;
         }
         if (counted->gated) {
-            set(counted->gate, 1);
+            gt_signal_set(counted->gate, 1);
             counted->before[counted->before_count++] =
                 wait_for(turns, turns->unfinished, counted->gate);
         }
@@ -171,25 +84,26 @@ void gt_turns_mark(struct gt_counter_turns *turns, struct gt_traced_queue *queue
 }
 
 /* Between turns. A queue whose progress has no id shares it with others. */
-static bool is_known_idle(const struct gt_counted_queue *counted)
+static bool is_known_idle(const struct gt_counted_queue *counted, uint64_t position)
 {
     return gt_load(&counted->progress->id) &&
-           gt_queue_position(counted->progress) <=
-               gt_max(gt_load(&counted->progress->finished), counted->measured);
+           position <= gt_max(gt_load(&counted->progress->finished), counted->measured);
 }
 
 int gt_turns_plan(struct gt_counter_turns *turns, const struct gt_counted_queue *counted)
 {
     int waits = 0;
     for (struct gt_counted_queue *other = turns->queues; other; other = other->next) {
-        other->awaited = other != counted && is_up(other->marks);
+        other->awaited = other != counted && gt_signal_is_up(other->marks);
         /* A gate from the last turn must be passed before its signals are raised again. */
-        if (is_up(other->gate))
+        if (gt_signal_is_up(other->gate))
             return -1;
         if (other == counted)
             continue;
-        if (other->marked != gt_queue_position(other->progress) && !is_known_idle(other))
+        uint64_t position = gt_queue_position(other->progress);
+        if (other->marked != position && !is_known_idle(other, position))
             return -1;
+        other->offered = position; /* Its last dispatch may have been a thread trace's. */
         waits += other->awaited;
     }
     return waits > GT_MAX_QUEUES_AWAITED ? -1 : waits + (waits > 0);
@@ -199,15 +113,15 @@ void gt_turns_begin(struct gt_counter_turns *turns, struct gt_counted_queue *cou
 {
     turns->holder = counted;
     turns->closed = turns->spoiled = false;
-    set(turns->patience, 1);
-    set(turns->arrived, 0);
+    gt_signal_set(turns->patience, 1);
+    gt_signal_set(turns->arrived, 0);
     for (struct gt_counted_queue *other = turns->queues; other; other = other->next) {
         other->gated = false;
         other->marks_left = 0;
         if (!other->awaited)
             continue;
-        if (!is_up(turns->arrived)) {
-            set(turns->arrived, 1);
+        if (!gt_signal_is_up(turns->arrived)) {
+            gt_signal_set(turns->arrived, 1);
             counted->before[counted->before_count++] = announcement(turns->arrived);
         }
         counted->before[counted->before_count++] = wait_for(turns, other->marks, 0);
@@ -216,11 +130,12 @@ void gt_turns_begin(struct gt_counter_turns *turns, struct gt_counted_queue *cou
 
 bool gt_turns_stall(const struct gt_counter_turns *turns)
 {
-    if (!is_up(turns->patience) || !is_up(turns->unfinished))
+    if (!gt_signal_is_up(turns->patience) || !gt_signal_is_up(turns->unfinished))
         return false;
     for (const struct gt_counted_queue *other = turns->queues; other; other = other->next) {
         if (other != turns->holder &&
-            (is_up(other->marks) ? !is_up(turns->arrived) : is_up(other->gate)))
+            (gt_signal_is_up(other->marks) ? !gt_signal_is_up(turns->arrived)
+                                           : gt_signal_is_up(other->gate)))
             return true;
     }
     return false;
@@ -238,15 +153,15 @@ bool gt_turns_undisturbed(const struct gt_counter_turns *turns)
 void gt_turns_give_up(struct gt_counter_turns *turns)
 {
     turns->closed = true;
-    turns->spoiled |= is_up(turns->unfinished);
-    set(turns->patience, 0);
+    turns->spoiled |= gt_signal_is_up(turns->unfinished);
+    gt_signal_set(turns->patience, 0);
 }
 
 void gt_turns_end(struct gt_counter_turns *turns)
 {
     /* Both matter only if the holder was destroyed before its packets had run. */
-    set(turns->unfinished, 0);
-    set(turns->arrived, 0);
+    gt_signal_set(turns->unfinished, 0);
+    gt_signal_set(turns->arrived, 0);
     turns->holder = NULL;
-    free_gone_queues(turns);
+    gt_turns_free_gone_queues(turns);
 }

@@ -84,7 +84,7 @@ void gt_counter_rate_read(struct gt_counter_rate *rate, const struct gt_op *op, 
 bool gt_counter_rate_spend(struct gt_counter_rate *rate, uint64_t now_ns);
 void gt_counter_rate_stalled(struct gt_counter_rate *rate, uint64_t stall_ns, uint64_t now_ns);
 
-/* counter_turns.c. The caller holds its device's lock. */
+/* counter_queues.c. Here and in counter_turns.c, the caller holds its device's lock. */
 struct gt_counted_queue {
     struct gt_counted_queue *next;
     struct gt_queue *progress; /* NULL once the queue is gone. */
@@ -118,6 +118,10 @@ bool gt_turns_are_quiet(const struct gt_counter_turns *turns);
 /* NULL if there is no memory. */
 struct gt_counted_queue *gt_turns_add_queue(struct gt_counter_turns *turns,
                                             struct gt_queue *progress);
+/* Only between turns, since the holder's packets may name another queue's signal. */
+void gt_turns_free_gone_queues(struct gt_counter_turns *turns);
+
+/* counter_turns.c */
 /* The queue has been destroyed, and holds no turn. */
 void gt_turns_remove_queue(struct gt_counter_turns *turns, struct gt_counted_queue *counted);
 
@@ -165,6 +169,16 @@ void gt_readings_detach(void);
 static inline int64_t *gt_signal_value(uint64_t signal)
 {
     return &gt_hsa_signal_at(signal)->value;
+}
+
+static inline bool gt_signal_is_up(uint64_t signal)
+{
+    return gt_load_acquire(gt_signal_value(signal)) != 0;
+}
+
+static inline void gt_signal_set(uint64_t signal, int64_t value)
+{
+    gt_store_release(gt_signal_value(signal), value);
 }
 
 #endif

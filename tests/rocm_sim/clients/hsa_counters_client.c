@@ -1,4 +1,5 @@
 /* Work that makes reading hardware counters hard. Each kernel has a number of waves of its own. */
+#include <poll.h>
 #include <unistd.h>
 
 #include "hsa_support.h"
@@ -81,7 +82,8 @@ static void busy(char **args)
     hsa_queue_t *queues[] = {new_queue(gpus, 256), new_queue(gpus, 256)};
     hsa_kernel_dispatch_packet_t packets[] = {gemm(MS), softmax(MS)};
     hsa_signal_t rounds[2][2] = {{new_signal(0), new_signal(0)}, {new_signal(0), new_signal(0)}};
-    for (int round = 0; round < atoi(args[0]); round++) {
+    struct pollfd input = {.fd = 0, .events = POLLIN};
+    for (int round = 0; poll(&input, 1, 0) == 0; round++) {
         for (int i = 0; i < 2; i++) {
             hsa_kernel_dispatch_packet_t last = packets[i];
             last.completion_signal = rounds[i][round % 2];
@@ -193,7 +195,7 @@ static const struct scenario scenarios[] = {
     {"twice", twice, 0, "that, and one more kernel after the runtime has been restarted"},
     {"rare", rare, 0, "one kernel amid 2,000 of another"},
     {"unordered", unordered, 0, "kernels without the barrier bit"},
-    {"busy", busy, 1, "ROUNDS: two queues that both always have work, 4 ms a round"},
+    {"busy", busy, 0, "two queues that both always have work, until the input ends"},
     {"crossed", crossed, 0, "a kernel waits for a later one on another queue"},
     {"crossed-behind", crossed_behind, 0, "likewise, with the later one measured"},
     {"crowded", crowded, 0, "a long kernel, beside a queue that is filled at once"},
