@@ -202,7 +202,7 @@ def test_a_process_under_run_is_traced_and_its_summary_is_whole(gputap, tmp_path
 def test_a_hip_kernel_is_traced(gputap, tmp_path):
     rig.require()
     env = {"HSA_TOOLS_LIB": str(HOOK), "LD_LIBRARY_PATH": double.folder()}
-    client = gputap.spawn(rig.command("hip-client", "dispatch", "sim_busy", 10**6, 10**6), env)
+    client = gputap.spawn(rig.command("hip-client", "dispatch", "sim_busy", 10**5, 10**7), env)
     wait_for(lambda: any(process["kernels"] for process in gputap.processes()))
     done = gputap("thread-trace", client.pid, "--kernel", "busy", cwd=tmp_path)
 

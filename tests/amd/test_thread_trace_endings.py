@@ -104,7 +104,30 @@ def test_shutting_the_runtime_down_frees_the_buffer(gputap, tmp_path, running):
     assert len(program.log.events("trace_stop")) == running
     assert "before" in program.error(command)
     assert "shut its GPU runtime down" in program.error(program.ask())
+    program.do("restart", "launch sim_busy_gemm 0")
+    assert "shut down and started again" in program.error(program.ask())
     program.finish()
+
+
+def test_a_queue_that_outlives_the_runtime_keeps_the_buffer_that_it_may_write(gputap, tmp_path):
+    program = Program(gputap, tmp_path)
+    command = program.arm()
+    program.do("start sim_busy_gemm 100000")
+    program.await_event("trace_marker")
+    program.do("shut-down")
+
+    assert "shut its GPU runtime down" in program.error(command)
+    assert program.holds_buffer()
+    program.finish()
+
+
+def test_turning_the_level_off_ends_the_wait(gputap, tmp_path):
+    program = Program(gputap, tmp_path)
+    command = program.arm()
+    assert gputap("level", "off", program.pid).returncode == 0
+
+    assert "is at level off" in program.error(command)
+    program.await_release()
 
 
 @pytest.mark.parametrize("steps", [["launch noop 0"], ["start sim_busy_gemm 100000"]])

@@ -11,6 +11,7 @@
 
 static struct device *gpu;
 static hsa_queue_t *queues[8];
+static uint64_t *arguments;
 static hsa_signal_t gate;
 static hsa_executable_t earlier;
 
@@ -23,7 +24,6 @@ static hsa_queue_t *queue(void)
 /* The arguments are shared, so that launches allocate nothing that lasts. */
 static void start(char **args)
 {
-    static uint64_t *arguments;
     static unsigned launches;
     hsa_kernel_dispatch_packet_t packet = kernel_packet(gpu, args[0], 0);
     if (!arguments)
@@ -108,6 +108,13 @@ static void shut_down(char **args)
     stop_runtime();
 }
 
+static void restart(char **args)
+{
+    memset(queues, 0, sizeof queues);
+    arguments = NULL;
+    start_runtime();
+}
+
 static int count_sockets(void)
 {
     int count = 0;
@@ -142,6 +149,7 @@ static const struct scenario steps[] = {
     {"swap", swap, 0, "between the code from before and after the last load"},
     {"unload", unload, 0, "the code that launches use"},
     {"shut-down", shut_down, 0, "the runtime"},
+    {"restart", restart, 0, "the runtime, after that"},
     {"fork", fork_and_count, 0, "prints how many sockets the parent and a child have"},
     {0},
 };
