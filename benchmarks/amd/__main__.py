@@ -40,9 +40,13 @@ def measure(arguments, build, scratch):
         elif part in wake_delay.SHAPES:
             wake_delay.measure(part, clients["hsa"], tools, 2 * arguments.rounds, scratch)
         else:
-            tracing = [hook for hook in hooks if hook.level != "off"]
+            watched = [
+                tool
+                for tool in tools
+                if tool.name == contenders.NO_TOOL or tool.level in ("light", "full")
+            ]
             counter = programs.signal_counter(build)
-            yield flatness.measure(clients["hsa"], counter, tracing, arguments.dispatches)
+            yield flatness.measure(clients["hsa"], counter, watched, arguments.dispatches)
 
 
 arguments = parse_arguments()

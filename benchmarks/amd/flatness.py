@@ -31,10 +31,13 @@ def resident_bytes(pid, directory):
 
 def usages(client, counter, tools, marks):
     """For each tool, its client's usage after each number of dispatches in `marks`."""
-    libraries = f"{counter} {library_path('hsa')}"
+    libraries = [f"{counter} {library_path('hsa') if tool.level else ''}" for tool in tools]
     found = [[] for _ in tools]
     with Tracer(depth="slowest") as tracer:
-        contenders = [Contender(tracer, client, tool, HSA_TOOLS_LIB=libraries) for tool in tools]
+        contenders = [
+            Contender(tracer, client, tool, HSA_TOOLS_LIB=loaded.strip())
+            for tool, loaded in zip(tools, libraries, strict=True)
+        ]
         for mark in marks:
             for contender in contenders:
                 contender.ask("churn", mark)
@@ -44,7 +47,9 @@ def usages(client, counter, tools, marks):
                 each.append(Usage(resident_bytes=resident, **answer))
         for contender, each in zip(contenders, found, strict=True):
             counted = sum(work.launches for work in contender.finish())
-            assert counted == each[-1].dispatches, f"{contender.tool.name}: {counted} counted"
+            assert counted == (each[-1].dispatches if contender.tool.level else 0), (
+                f"{contender.tool.name}: {counted} counted"
+            )
     return found
 
 

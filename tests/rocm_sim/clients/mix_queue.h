@@ -50,15 +50,17 @@ static void open_queue(struct mix_queue *queue)
     static const uint32_t sizes[] = {64, 64, 256, 1024, 4096};
     queue->number = __atomic_add_fetch(&opened, 1, __ATOMIC_RELAXED);
     queue->gpu = below(gpu_count);
-    bool is_single = !queue->is_shared && one_in(2);
+    bool is_single = !queue->is_shared && one_in(3);
     CHECK(hsa_queue_create(gpus[queue->gpu].agent, sizes[below(sizeof sizes / sizeof *sizes)],
                            is_single ? HSA_QUEUE_TYPE_SINGLE : HSA_QUEUE_TYPE_MULTI, NULL, NULL,
                            UINT32_MAX, UINT32_MAX, &queue->handle));
     queue->counted = 0;
     queue->first_way = ADD;
     queue->last_way = queue->is_shared ? SWAP : STORE_AFTER_WRITING;
-    if (one_in(2))
-        queue->first_way = queue->last_way = below(1 + (queue->is_shared ? SWAP : COUNT_AND_STORE));
+    if (!queue->is_shared && one_in(3))
+        queue->first_way = queue->last_way = COUNT_AND_STORE;
+    else if (one_in(2))
+        queue->first_way = queue->last_way = below(1 + queue->last_way);
     queue->is_profiled = !one_in(4);
     if (queue->is_profiled)
         CHECK(hsa_amd_profiling_set_profiler_enabled(queue->handle, 1));
