@@ -6,6 +6,7 @@ MIX_SEEDS="4 5 6" runs other seeds. A seed fixes what is drawn, but not how thre
 import math
 import os
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import pytest
 
@@ -101,12 +102,32 @@ def check_counts(mix, kernels, trips):
     assert hook_counts(mix.batch) == before
 
 
-def timed_kernels(mix):
-    return [each for each in mix.events if isinstance(each, Launch) and each.kind == "kernel"]
+def records(mix, kind):
+    return [each for each in mix.events if isinstance(each, Launch) and each.kind == kind]
+
+
+def check_copy_records(mix, kernels, trips):
+    timed = {(copy.size, copy.name): copy for copy in records(mix, "copy")}
+    assert len(timed) == len(records(mix, "copy")), "a copy has two records"
+    for trip in trips:
+        kernel = kernels[trip["number"]]
+        for direction, truth, earliest_ns, latest_ns in (
+            ("host_to_device", trip["up"], trip["submitted_ns"], kernel["start_ns"]),
+            ("device_to_host", trip["down"], kernel["end_ns"], math.inf),
+        ):
+            copy = timed.pop((trip["bytes"], direction), None)
+            if copy is None:
+                assert trip["levels"] != {"full"}, trip
+                continue
+            begin_ns, end_ns = (ns - mix.unix_offset_ns for ns in (copy.begin_ns, copy.end_ns))
+            instants = earliest_ns, begin_ns, truth["start_ns"], truth["end_ns"], end_ns, latest_ns
+            assert all(a < b + INSTANT_TOLERANCE_NS for a, b in pairwise(instants)), trip
+            assert "full" in trip["levels"]
+    assert timed == {}
 
 
 def check_records(mix, kernels):
-    launches = timed_kernels(mix)
+    launches = records(mix, "kernel")
     assert len({launch.size for launch in launches}) == len(launches), "a kernel has two records"
     for launch in launches:
         truth = kernels[launch.size]
@@ -118,7 +139,7 @@ def check_records(mix, kernels):
 
 
 def check_losses(mix, kernels, route):
-    timed = {launch.size for launch in timed_kernels(mix)}
+    timed = {launch.size for launch in records(mix, "kernel")}
     # A signal that turns out to be shared cannot say whose times it holds. That must be admitted.
     unknowable = {note["number"] for note in mix.journal.events("shared_late")} - timed
     lost = dict(mix.batch.lost)
@@ -155,6 +176,7 @@ def check_mix(seed, route, folder, **environment):
     check_own_times(mix, kernels, trips)
     check_counts(mix, kernels, trips)
     check_records(mix, kernels)
+    check_copy_records(mix, kernels, trips)
     check_losses(mix, kernels, route)
     check_end(mix, route)
 

@@ -164,9 +164,13 @@ static void round_trip(struct job *job, struct mix_queue *one, struct mix_queue 
     job->device = allocate(gpu->coarse_pool, bytes);
     write_pattern(job->host, bytes, bytes);
 
+    bool shares = one_in(3); /* The upload's signal, with a kernel. */
+    arm(job, 1, 1 + shares);
+    if (shares)
+        launch(other, 1, job->signals[1], 1);
     uint64_t submitted_ns = now_ns();
     CHECK(hsa_amd_memory_async_copy(job->device, gpu->agent, job->host, cpu.agent, bytes, 0, NULL,
-                                    arm(job, 1, 1)));
+                                    job->signals[1]));
     bar(one, job->signals[1], (hsa_signal_t){0});
     job->awaited[0] = launch(one, 1, arm(job, 2, 1), 1);
     CHECK(hsa_amd_memory_async_copy(job->host + bytes, cpu.agent, job->device, gpu->agent, bytes, 1,
