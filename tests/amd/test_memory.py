@@ -86,6 +86,15 @@ def test_hips_virtual_memory_is_known_as_the_gpus():
     assert {name: work.bytes for name, work in copies.items()} == {"device_to_device": 2 * MIB}
 
 
+def test_an_imported_handle_is_neither_allocated_nor_freed():
+    done = run("hsa-memory-client imported", level="light")
+
+    assert done.log.events("import", place="gpu0", bytes=6 * MIB)
+    assert [(c.device_id, c.bytes) for c in memory_calls(done, "map")] == [(GPU, 6 * MIB)]
+    memory = done.result.gpu.memory["device"]
+    assert (memory.live_bytes, memory.allocations, memory.frees) == (6 * MIB, 1, 0)
+
+
 def test_each_call_that_fails_is_recorded_and_changes_no_total():
     done = run("hsa-memory-client failures", level="light")
 

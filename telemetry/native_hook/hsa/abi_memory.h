@@ -13,6 +13,7 @@
     X(HSA_AMD_SEGMENT_GROUP, 3)                                                                    \
     X(HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, 0)                                                    \
     X(HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED, 0)                                                 \
+    X(HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT, 1)                                            \
     X(HSA_DEVICE_TYPE_CPU, 0)                                                                      \
     X(HSA_ACCESS_PERMISSION_NONE, 0)                                                               \
     X(HSA_ACCESS_PERMISSION_RO, 1)                                                                 \

@@ -60,13 +60,18 @@ static uint32_t pool_flags(uint64_t pool)
     return flags;
 }
 
+static uint32_t access_of(uint64_t agent, uint64_t pool)
+{
+    uint32_t access = GT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+    gt_hsa.amd_agent_memory_pool_get_info(agent, pool, GT_HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS,
+                                          &access);
+    return access;
+}
+
 /* HIP asks the same before it puts kernel arguments in a GPU's memory. */
 static bool cpu_can_read(uint64_t pool)
 {
-    uint32_t access = GT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
-    gt_hsa.amd_agent_memory_pool_get_info(cpu, pool, GT_HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS,
-                                          &access);
-    return access != GT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+    return access_of(cpu, pool) != GT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
 }
 
 static gt_hsa_status note_pool(uint64_t handle, void *device)
@@ -121,4 +126,20 @@ uint32_t gt_hsa_device(uint64_t agent)
 const struct gt_hsa_pool *gt_hsa_pool(uint64_t handle)
 {
     return handle ? gt_map_get(&pools, handle) : NULL;
+}
+
+/* Only a pool's owner has access to it without asking. */
+static gt_hsa_status note_if_owner(uint64_t agent, void *pool)
+{
+    uint32_t device = gt_hsa_device(agent);
+    if (access_of(agent, *(uint64_t *)pool) == GT_HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT)
+        note_pool(*(uint64_t *)pool, &device);
+    return GT_HSA_STATUS_SUCCESS;
+}
+
+const struct gt_hsa_pool *gt_hsa_unlisted_pool(uint64_t handle)
+{
+    if (handle && !gt_hsa_pool(handle))
+        gt_hsa.iterate_agents(note_if_owner, &handle);
+    return gt_hsa_pool(handle);
 }

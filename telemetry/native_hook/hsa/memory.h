@@ -17,6 +17,9 @@ void gt_hsa_detach_agents(void);
 uint32_t gt_hsa_device(uint64_t agent);
 /* NULL if `handle` is neither a pool nor a region. */
 const struct gt_hsa_pool *gt_hsa_pool(uint64_t handle);
+/* Likewise, for a handle that the runtime gave: imported memory may be in a pool that no agent
+ * lists. One call at a time. */
+const struct gt_hsa_pool *gt_hsa_unlisted_pool(uint64_t handle);
 
 /* places.c */
 struct gt_hsa_place {

@@ -28,7 +28,7 @@ static struct gt_hsa_pool pool_of(uint64_t handle)
     uint64_t pool_handle = 0;
     uint32_t type;
     gt_hsa.amd_vmem_get_alloc_properties_from_handle(handle, &pool_handle, &type);
-    const struct gt_hsa_pool *pool = gt_hsa_pool(pool_handle);
+    const struct gt_hsa_pool *pool = gt_hsa_unlisted_pool(pool_handle);
     /* The CPU can read a mapping only while it has been given access. */
     return pool ? (struct gt_hsa_pool){.device = pool->device, .flags = pool->flags}
                 : (struct gt_hsa_pool){0};
@@ -70,7 +70,7 @@ static gt_hsa_status on_amd_vmem_handle_release(uint64_t handle)
         end_use(handle, begin_ns);
     } else {
         struct gt_allocation asked =
-            gt_hsa_allocation(pool_of(handle), GT_MEMORY_HANDLE, handle, 0);
+            gt_hsa_allocation((struct gt_hsa_pool){0}, GT_MEMORY_HANDLE, handle, 0);
         gt_memory_report(GT_RECORD_FREE, &asked, GT_FAILED, begin_ns);
     }
     pthread_mutex_unlock(&lock);
@@ -106,8 +106,9 @@ static gt_hsa_status on_amd_vmem_map(void *address, size_t bytes, size_t offset,
     uint64_t begin_ns = gt_now_ns();
     pthread_mutex_lock(&lock);
     gt_hsa_status status = gt_hsa.amd_vmem_map(address, bytes, offset, handle, flags);
-    struct gt_hsa_place place = {(uintptr_t)address, bytes, handle, pool_of(handle)};
+    struct gt_hsa_place place = {.address = (uintptr_t)address, .bytes = bytes, .handle = handle};
     if (status == GT_HSA_STATUS_SUCCESS) {
+        place.pool = pool_of(handle);
         add_use(handle);
         gt_hsa_place_add(&place);
     }

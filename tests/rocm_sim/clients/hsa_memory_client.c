@@ -36,6 +36,21 @@ static void virtual_memory(char **args)
     CHECK(hsa_amd_vmem_unmap(address + bytes, bytes));
 }
 
+static void imported(char **args)
+{
+    const size_t bytes = 6 * MIB;
+    void *address;
+    int file;
+    hsa_amd_vmem_alloc_handle_t handle, import;
+    CHECK(hsa_amd_vmem_address_reserve(&address, bytes, 0, 0));
+    CHECK(hsa_amd_vmem_handle_create(gpus[0].coarse_pool, bytes, MEMORY_TYPE_PINNED, 0, &handle));
+    CHECK(hsa_amd_vmem_export_shareable_handle(&file, handle, 0));
+    CHECK(hsa_amd_vmem_import_shareable_handle(file, &import));
+    CHECK(hsa_amd_vmem_map(address, bytes, 0, import, 0));
+    CHECK(hsa_amd_vmem_unmap(address, bytes));
+    CHECK(hsa_amd_vmem_handle_release(import));
+}
+
 static void failures(char **args)
 {
     char *memory = allocate(gpus[0].coarse_pool, 6 * MIB), *address;
@@ -118,6 +133,7 @@ static void unaligned_fill(char **args)
 static const struct scenario scenarios[] = {
     {"access", grant, 0, "open 6 MiB of one GPU to another, and assign it for reading"},
     {"virtual", virtual_memory, 0, "map 6 MiB twice, and release it before unmapping it"},
+    {"imported", imported, 0, "export 6 MiB; import, map, unmap and release that"},
     {"failures", failures, 0, "each memory call in a way that fails"},
     {"managed", managed, 0, "open ordinary pages to a GPU"},
     {"fill", fill, 0, "fill 4004 bytes; then none; then fail to"},
