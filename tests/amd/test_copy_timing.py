@@ -178,3 +178,10 @@ def test_profiling_goes_back_to_what_the_program_chose(programs_choice, tmp_path
         wait_for(lambda: copy_is_stamped() == bool(programs_choice))
         (work,) = (work for device in tracer.poll()[0].devices for work in device.copies.values())
         assert (work.timed, work.estimated) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "scenario", ["inferred", "threads", "restart kernel", "at-exit kernel", "refused dma"]
+)
+def test_signals_and_timers_outlive_their_use(scenario, sanitized):
+    assert run(f"hsa-copies-client {scenario}", **sanitized).launches("copy")

@@ -65,17 +65,16 @@ enum gt_copy_activity {
 };
 /* Settles the copies that have ended: those by proxy, and with `all` the rest too. */
 enum gt_copy_activity gt_copy_timers_collect(bool all);
-/* Collects, and times no more copies. */
-void gt_copy_timers_exit(void);
 void gt_copy_timers_detach(void);
 
-/* These three need the lock. */
-/* Records the signal's copy in place, if it has ended. With `leaving`, gives it up if it has not.
- */
+/* These four need the lock. */
+/* Records the signal's copy in place, if it has ended. If not, `leaving` gives it up. */
 void gt_copy_timers_settle(struct gt_copy_signal *signal, bool leaving);
 void gt_copy_timers_forward(void);
 /* Its copies by proxy will be forwarded to nobody. */
 void gt_copy_timers_disown(struct gt_copy_signal *signal);
+/* No more copies will be timed. */
+void gt_copy_timers_stop(void);
 
 /* copy_pool.c. All need the lock. */
 struct gt_copy_timer {
@@ -85,6 +84,7 @@ struct gt_copy_timer {
     uint64_t proxy;                /* Made when first needed, and kept for the timer's next use. */
     uint64_t bytes;
     uint64_t dispatch_ns;
+    uint64_t earlier_stamp; /* What the signal's last copy left in it. */
     enum {
         GT_COPY_SUBMITTING,
         GT_COPY_ACCEPTED,

@@ -31,6 +31,7 @@ struct gt_copy_timer *gt_copy_timer_take(bool with_proxy)
     idle = timer->next;
     if (with_proxy) {
         fields_of(timer->proxy)->start_ts = fields_of(timer->proxy)->end_ts = 0;
+        ((struct gt_hsa_shared_signal *)timer->proxy)->sdma_end_ts = 0;
         gt_store_release(&fields_of(timer->proxy)->value, 1);
     }
     return timer;

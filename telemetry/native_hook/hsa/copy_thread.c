@@ -74,12 +74,24 @@ void gt_copy_thread_wake(enum gt_copy_activity activity)
     }
 }
 
-/* With the timers' lock held. */
+/* Copies that begin after this are not timed, since nothing would be left to record them. */
+static void collect_at_exit(void)
+{
+    /* The lock may be this thread's own, if it exits from a signal handler. */
+    struct timespec deadline = gt_a_second_from_now();
+    if (!gt_owns_segment() || pthread_mutex_timedlock(&gt_copy_lock, &deadline) != 0)
+        return;
+    gt_copy_timers_stop();
+    pthread_mutex_unlock(&gt_copy_lock);
+    gt_copy_timers_collect(true);
+}
+
+/* With the lock held. */
 bool gt_copy_thread_start(void)
 {
     static bool started;
     pthread_t thread;
     if (!started && (started = gt_spawn(&thread, "gputap-copies", run, NULL)))
-        atexit(gt_copy_timers_exit);
+        atexit(collect_at_exit);
     return started;
 }

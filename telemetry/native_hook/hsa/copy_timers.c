@@ -5,9 +5,9 @@ pthread_mutex_t gt_copy_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_copy_timer *in_place, *by_proxy; /* Newest first. */
 static bool dma_left_no_stamps, exiting;
 
-static struct gt_hsa_shared_signal *shared_part(uint64_t handle)
+static uint64_t dma_stamp_of(uint64_t handle)
 {
-    return (struct gt_hsa_shared_signal *)handle;
+    return gt_load_acquire(&((struct gt_hsa_shared_signal *)handle)->sdma_end_ts);
 }
 
 static int64_t value_of(uint64_t handle)
@@ -20,10 +20,10 @@ void gt_copy_timers_settle(struct gt_copy_signal *signal, bool leaving)
     struct gt_copy_timer *timer = signal->in_place;
     if (!timer)
         return;
-    /* Until the runtime's call returns, the stamps may be those of the copy before. */
     bool accepted = timer->state == GT_COPY_ACCEPTED;
     bool ended = accepted && value_of(signal->handle) < 1;
-    if (accepted && gt_load_acquire(&shared_part(signal->handle)->sdma_end_ts))
+    uint64_t stamp = dma_stamp_of(signal->handle);
+    if (accepted && stamp && stamp != timer->earlier_stamp)
         gt_copy_timer_record(timer, signal->handle);
     else if (ended)
         dma_left_no_stamps = true;
@@ -107,6 +107,19 @@ enum gt_copy_activity gt_copy_timers_collect(bool all)
     return activity;
 }
 
+static struct gt_copy_timer *take(bool with_proxy)
+{
+    static uint64_t swept_ns;
+    struct gt_copy_timer *timer = gt_copy_timer_take(with_proxy);
+    if (timer || gt_now_ns() - swept_ns < GT_MILLISECOND)
+        return timer;
+    /* The thread may be behind, for want of a core. */
+    sweep(&by_proxy, check_by_proxy);
+    sweep(&in_place, check_in_place);
+    swept_ns = gt_now_ns();
+    return gt_copy_timer_take(with_proxy);
+}
+
 /* Returns the list that the timer has joined, or NULL. */
 static struct gt_copy_timer **start(struct gt_copy *copy)
 {
@@ -116,12 +129,19 @@ static struct gt_copy_timer **start(struct gt_copy *copy)
     gt_copy_timers_settle(signal, false);
     bool proxied = !copy->by_dma || dma_left_no_stamps || signal->in_place || signal->unforwarded ||
                    value_of(copy->signal) != 1;
-    struct gt_copy_timer *timer = gt_copy_timer_take(proxied);
+    struct gt_copy_timer *timer = take(proxied);
     if (!timer)
         return NULL;
     struct gt_copy_timer **list = proxied ? &by_proxy : &in_place;
-    *timer = (struct gt_copy_timer){*list,       signal,      copy->op,          timer->proxy,
-                                    copy->bytes, gt_now_ns(), GT_COPY_SUBMITTING};
+    *timer = (struct gt_copy_timer){
+        .next = *list,
+        .signal = signal,
+        .op = copy->op,
+        .proxy = timer->proxy,
+        .bytes = copy->bytes,
+        .dispatch_ns = gt_now_ns(),
+        .earlier_stamp = dma_stamp_of(signal->handle),
+    };
     *list = copy->timer = timer;
     if (proxied) {
         gt_copy_forwarding_begin();
@@ -163,15 +183,9 @@ void gt_copy_timer_submitted(struct gt_copy_timer *timer, bool accepted)
         gt_copy_timers_collect(true);
 }
 
-void gt_copy_timers_exit(void)
+void gt_copy_timers_stop(void)
 {
-    /* The lock may be this thread's own, if it exits from a signal handler. */
-    struct timespec deadline = gt_a_second_from_now();
-    if (!gt_owns_segment() || pthread_mutex_timedlock(&gt_copy_lock, &deadline) != 0)
-        return;
     exiting = true;
-    pthread_mutex_unlock(&gt_copy_lock);
-    gt_copy_timers_collect(true);
 }
 
 static void abandon_all(struct gt_copy_timer **list)
