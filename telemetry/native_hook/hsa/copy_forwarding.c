@@ -28,21 +28,21 @@ static void catch_up(uint64_t signal)
     static int64_t watch_##name(uint64_t signal)                                                   \
     {                                                                                              \
         catch_up(signal);                                                                          \
-        return next_##name(signal);                                                                \
+        return gt_load_acquire(&next_##name)(signal);                                              \
     }
 #define WATCH_STORE(name)                                                                          \
     static void (*next_##name)(uint64_t, int64_t);                                                 \
     static void watch_##name(uint64_t signal, int64_t value)                                       \
     {                                                                                              \
         catch_up(signal);                                                                          \
-        next_##name(signal, value);                                                                \
+        gt_load_acquire (&next_##name)(signal, value);                                             \
     }
 #define WATCH_EXCHANGE(name)                                                                       \
     static int64_t (*next_##name)(uint64_t, int64_t);                                              \
     static int64_t watch_##name(uint64_t signal, int64_t value)                                    \
     {                                                                                              \
         catch_up(signal);                                                                          \
-        return next_##name(signal, value);                                                         \
+        return gt_load_acquire(&next_##name)(signal, value);                                       \
     }
 LOADS(WATCH_LOAD)
 STORES(WATCH_STORE)
@@ -50,7 +50,7 @@ EXCHANGES(WATCH_EXCHANGE)
 
 /* On top of whatever is there by now, which may be a replacement of our own. */
 #define INSTALL(name)                                                                              \
-    next_##name = *gt_hsa_slots.name;                                                              \
+    gt_store_release(&next_##name, *gt_hsa_slots.name);                                            \
     gt_store_release(gt_hsa_slots.name, watch_##name);
 
 void gt_copy_forwarding_begin(void)
