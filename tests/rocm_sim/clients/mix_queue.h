@@ -51,9 +51,13 @@ static void open_queue(struct mix_queue *queue)
     queue->number = __atomic_add_fetch(&opened, 1, __ATOMIC_RELAXED);
     queue->gpu = below(gpu_count);
     bool is_single = !queue->is_shared && one_in(3);
+    /* ROCr 6.3 adds a queue to its GPU's list without a lock, and can corrupt its own heap. */
+    static pthread_mutex_t creating = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&creating);
     CHECK(hsa_queue_create(gpus[queue->gpu].agent, sizes[below(sizeof sizes / sizeof *sizes)],
                            is_single ? HSA_QUEUE_TYPE_SINGLE : HSA_QUEUE_TYPE_MULTI, NULL, NULL,
                            UINT32_MAX, UINT32_MAX, &queue->handle));
+    pthread_mutex_unlock(&creating);
     queue->counted = 0;
     queue->first_way = ADD;
     queue->last_way = queue->is_shared ? SWAP : STORE_AFTER_WRITING;
