@@ -102,12 +102,14 @@ bool gt_hsa_doorbell_make_room(struct gt_traced_queue *queue, uint32_t count)
 
 /* One past the last packet that is whole. Beyond a ring's length from the read index, a slot's
  * header is still that of an earlier packet. */
-static uint64_t end_of_written(const struct gt_traced_queue *queue)
+static uint64_t end_of_written(struct gt_traced_queue *queue)
 {
+    struct gt_doorbell *doorbell = &queue->doorbell;
     const struct gt_hsa_queue *handle = queue->handle;
-    uint64_t end = queue->doorbell.published;
-    uint64_t limit = gt_min(gt_hsa.queue_load_read_index_scacquire(handle), end) + handle->size;
-    while (end < gt_min(limit, queue->doorbell.reserved) &&
+    uint64_t end = doorbell->published;
+    if (doorbell->reserved > doorbell->read + handle->size)
+        doorbell->read = gt_min(gt_hsa.queue_load_read_index_scacquire(handle), end);
+    while (end < gt_min(doorbell->read + handle->size, doorbell->reserved) &&
            (gt_load_acquire(&slot_at(handle, end)->header) & 0xff) != GT_HSA_PACKET_TYPE_INVALID)
         end++;
     return end;
@@ -124,14 +126,14 @@ static struct gt_hsa_batch batch_between(struct gt_traced_queue *queue, uint64_t
     return (struct gt_hsa_batch){queue->doorbell.unwrapped, end - first};
 }
 
-/* With the lock held. The doorbell is only ever rung for what has been published. */
-static void publish(struct gt_traced_queue *queue, bool is_applications_call)
+/* With the lock held. Returns whether there was anything to publish. */
+static bool publish(struct gt_traced_queue *queue, bool is_applications_call)
 {
     struct gt_doorbell *doorbell = &queue->doorbell;
     struct gt_hsa_queue *handle = queue->handle;
     uint64_t first = doorbell->published, end = end_of_written(queue);
     if (end == first)
-        return;
+        return false;
 
     struct gt_hsa_batch written = batch_between(queue, first, end);
     doorbell->batch_end = is_applications_call ? end : 0;
@@ -146,7 +148,17 @@ static void publish(struct gt_traced_queue *queue, bool is_applications_call)
 
     doorbell->published = end;
     gt_hsa.queue_store_write_index_screlease(handle, end);
-    gt_hsa.signal_store_screlease(handle->doorbell_signal, end - 1);
+    return true;
+}
+
+/* Only ever for what has been published. The lock goes first, or it would wait for the doorbell's
+ * slow store. Rings may then arrive out of order, as those of several producers do. */
+static void unlock_and_ring(struct gt_traced_queue *queue, bool has_news)
+{
+    uint64_t signal = queue->handle->doorbell_signal, last = queue->doorbell.published - 1;
+    pthread_mutex_unlock(&queue->doorbell.lock);
+    if (has_news)
+        gt_hsa.signal_store_screlease(signal, last);
 }
 
 /* A GPU waits for a packet that is rung for before it is written, and so must we. */
@@ -159,9 +171,7 @@ bool gt_hsa_doorbell_poll(struct gt_traced_queue *queue)
 {
     pthread_mutex_lock(&queue->doorbell.lock);
     bool behind = is_still_held(queue) && is_behind(&queue->doorbell);
-    if (behind)
-        publish(queue, false);
-    pthread_mutex_unlock(&queue->doorbell.lock);
+    unlock_and_ring(queue, behind && publish(queue, false));
     return behind;
 }
 
@@ -173,10 +183,10 @@ static void store(void (*entry)(uint64_t, int64_t), uint64_t signal, int64_t val
         return;
     }
     queue->doorbell.rung = gt_max(queue->doorbell.rung, value + 1);
-    publish(queue, true);
+    bool has_news = publish(queue, true);
     if (gt_unlikely(is_behind(&queue->doorbell)))
         gt_hsa_poller_wake();
-    pthread_mutex_unlock(&queue->doorbell.lock);
+    unlock_and_ring(queue, has_news);
 }
 
 #define STORES(X)                                                                                  \

@@ -84,6 +84,7 @@ struct gt_doorbell {
     uint64_t reserved;  /* The write index that the application sees. */
     uint64_t published; /* The one that the GPU sees. */
     uint64_t rung;      /* One past the highest index for which the application has rung. */
+    uint64_t read;      /* The read index when last looked at, which is dear: the GPU writes it. */
     uint64_t batch_end; /* Of the packets in hand, with the room taken behind them; or 0. */
     struct gt_hsa_packet *unwrapped; /* For a batch that runs over the ring's end. */
 };
