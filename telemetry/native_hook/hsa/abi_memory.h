@@ -133,6 +133,8 @@ struct gt_hsa_copy_op {
     X(amd_ext_, 16, amd_memory_async_copy_on_engine, void *, uint64_t, const void *, uint64_t,     \
       size_t, uint32_t, const uint64_t *, uint64_t, uint32_t, bool)                                \
     X(amd_ext_, 18, amd_agent_memory_pool_get_info, uint64_t, uint64_t, uint32_t, void *)          \
+    X(amd_ext_, 19, amd_agents_allow_access, uint32_t, const uint64_t *, const uint32_t *,         \
+      const void *)                                                                                \
     X(amd_ext_, 22, amd_memory_lock, void *, size_t, uint64_t *, int, void **)                     \
     X(amd_ext_, 23, amd_memory_unlock, void *)                                                     \
     X(amd_ext_, 24, amd_memory_fill, void *, uint32_t, size_t)                                     \

@@ -18,9 +18,7 @@ enum {
 /* clang-format off */
 #define GT_HSA_PROFILE_ENTRIES(X)                                                                  \
     X(core_, 87, executable_get_info, uint64_t, uint32_t, void *)                                  \
-    X(core_, 98, system_get_major_extension_table, uint16_t, uint16_t, size_t, void *)             \
-    X(amd_ext_, 19, amd_agents_allow_access, uint32_t, const uint64_t *, const uint32_t *,         \
-      const void *)
+    X(core_, 98, system_get_major_extension_table, uint16_t, uint16_t, size_t, void *)
 /* clang-format on */
 
 #endif

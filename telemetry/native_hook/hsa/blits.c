@@ -32,9 +32,8 @@ static bool starts_with(const char *name, size_t length, const char *prefix)
     return length >= strlen(prefix) && memcmp(name, prefix, strlen(prefix)) == 0;
 }
 
-const struct gt_hsa_blit *gt_hsa_blit_named(uint64_t symbol, const char *name, size_t length)
+const struct gt_hsa_blit *gt_hsa_blit_named(const char *name, size_t length)
 {
-    (void)symbol;
     static const char prefix[] = "__amd_rocclr_";
     if (!starts_with(name, length, prefix))
         return NULL;

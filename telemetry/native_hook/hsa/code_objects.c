@@ -13,8 +13,6 @@ struct search {
 };
 
 static struct gt_hsa_loader loader;
-static gt_hsa_status (*next_freeze)(uint64_t, const char *);
-static gt_hsa_status (*next_destroy)(uint64_t);
 static bool changed;
 
 /* Only the calls' thread changes the list. Others take the lock to mark what they unload. */
@@ -96,8 +94,12 @@ bool gt_hsa_code_has_changed(void)
     return gt_load_acquire(&changed);
 }
 
-/* 0 for all. */
-static void note_unloaded(uint64_t executable)
+void gt_hsa_code_loaded(void)
+{
+    gt_store_release(&changed, true);
+}
+
+void gt_hsa_code_unloaded(uint64_t executable)
 {
     pthread_mutex_lock(&lock);
     for (uint32_t i = 0; i < count; i++) {
@@ -106,33 +108,4 @@ static void note_unloaded(uint64_t executable)
     }
     gt_store_release(&changed, true);
     pthread_mutex_unlock(&lock);
-}
-
-static gt_hsa_status freeze_and_note(uint64_t executable, const char *options)
-{
-    gt_hsa_status status = next_freeze(executable, options);
-    gt_store_release(&changed, true);
-    return status;
-}
-
-static gt_hsa_status destroy_and_note(uint64_t executable)
-{
-    gt_hsa_status status = next_destroy(executable);
-    if (status == GT_HSA_STATUS_SUCCESS && gt_active())
-        note_unloaded(executable);
-    return status;
-}
-
-/* kernels.c has these two places in the runtime's table, so we stand between it and the runtime. */
-void gt_hsa_attach_code(void)
-{
-    next_freeze = gt_hsa.executable_freeze;
-    next_destroy = gt_hsa.executable_destroy;
-    gt_hsa.executable_freeze = freeze_and_note;
-    gt_hsa.executable_destroy = destroy_and_note;
-}
-
-void gt_hsa_detach_code(void)
-{
-    note_unloaded(0);
 }

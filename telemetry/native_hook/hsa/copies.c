@@ -49,10 +49,11 @@ static struct gt_copy begin(const void *destination, uint32_t to, const void *so
     if (gt_counting()) {
         uint8_t flags = gt_hsa_untimed_unless_full();
         copy.op = gt_hsa_async_copy_op(destination, to, source, from, flags, bytes);
-        gt_hsa_signal_given_to_copy(signal, copy.op->device);
-        if (!flags)
-            gt_copy_timer_start(&copy);
     }
+    /* At every level, since the signal may be on loan to a kernel's timer from before. */
+    gt_hsa_signal_given_to_copy(signal, copy.op ? copy.op->device : GT_HOST);
+    if (copy.op && !(copy.op->flags & GT_OP_UNTIMED))
+        gt_copy_timer_start(&copy);
     if (!copy.timer)
         gt_copy_signal_pass(signal);
     return copy;
@@ -132,7 +133,7 @@ void gt_hsa_attach_copies(struct gt_hsa_table *amd)
 {
     dma_is_off = is_set_to_zero("HSA_ENABLE_SDMA");
     peer_dma_is_off = is_set_to_zero("HSA_ENABLE_PEER_SDMA");
-    gt_copy_profiling_attach(amd);
+    gt_copy_profiling_attach();
     gt_copy_forwarding_attach();
     gt_hsa_attach_batch_copies(amd);
     gt_hsa_attach_blocking_copies();

@@ -104,7 +104,7 @@ bool gt_copy_thread_start(void);
 void gt_copy_thread_wake(enum gt_copy_activity activity);
 
 /* copy_profiling.c: the runtime's one switch, which the application may use too. */
-void gt_copy_profiling_attach(struct gt_hsa_table *amd);
+void gt_copy_profiling_attach(void);
 /* Turns it on, until it is released. */
 bool gt_copy_profiling_hold(void);
 /* Returns it to what the application chose. */

@@ -1,14 +1,10 @@
 /* The runtime stamps copies only while one switch, for the whole process, is on. We hold it on
  * while we time copies, and the application sees what it would if the switch were its alone. */
-#include <dlfcn.h>
-
 #include "copies.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool held, ever_held;
 static bool wanted, ever_wanted; /* By the application. */
-/* A tool between us and the runtime may have turned it on, and there is no way to ask. */
-static bool under_another_tool;
 
 bool gt_copy_profiling_hold(void)
 {
@@ -25,7 +21,8 @@ bool gt_copy_profiling_hold(void)
 void gt_copy_profiling_release(void)
 {
     pthread_mutex_lock(&lock);
-    if (held && !wanted && !under_another_tool)
+    /* A tool between us and the runtime may have turned it on, and there is no way to ask. */
+    if (held && !wanted && !gt_hsa_other_tool.copies)
         gt_hsa.amd_profiling_async_copy_enable(false);
     gt_store(&held, false);
     pthread_mutex_unlock(&lock);
@@ -56,22 +53,15 @@ static gt_hsa_status on_amd_profiling_get_async_copy_time(uint64_t signal,
                                : gt_hsa.amd_profiling_get_async_copy_time(signal, &time);
     if (status != GT_HSA_STATUS_SUCCESS)
         return status;
-    if (!gt_load(&ever_wanted) && !under_another_tool)
+    if (!gt_load(&ever_wanted) && !gt_hsa_other_tool.copies)
         return GT_HSA_STATUS_ERROR;
     *result = time;
     return status;
 }
 
-static void *library_of(const void *address)
-{
-    Dl_info info;
-    return dladdr(address, &info) ? info.dli_fbase : NULL;
-}
-
-void gt_copy_profiling_attach(struct gt_hsa_table *amd)
+void gt_copy_profiling_attach(void)
 {
     ever_held = wanted = ever_wanted = false;
-    under_another_tool = library_of(gt_hsa.amd_memory_async_copy) != library_of(amd);
     GT_HSA_REPLACE(amd_profiling_async_copy_enable);
     GT_HSA_REPLACE(amd_profiling_get_async_copy_time);
 }

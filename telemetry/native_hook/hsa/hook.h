@@ -42,6 +42,7 @@ void *gt_hsa_replace_newer(struct gt_hsa_table *amd, uint32_t step, size_t index
 extern struct gt_hsa_other_tool {
     bool creates_queues;
     bool destroys_queues;
+    bool copies;
 } gt_hsa_other_tool;
 
 /* Each part attaches in hsa_init. It detaches in hsa_shut_down, after which handles are reused. */
@@ -62,6 +63,11 @@ struct gt_hsa_recent_kernels {
 struct gt_op *gt_hsa_kernel_op(struct gt_hsa_recent_kernels *recent,
                                const struct gt_hsa_packet *dispatch, uint32_t device,
                                uint64_t *bytes);
+
+/* code_objects.c */
+void gt_hsa_code_loaded(void);
+/* With 0, all of it. */
+void gt_hsa_code_unloaded(uint64_t executable);
 
 /* queues.c */
 void gt_hsa_attach_queues(struct gt_hsa_table *amd);

@@ -20,7 +20,7 @@ struct kernel {
 
 static struct gt_map symbols;  /* Address to symbol handle, for every kernel loaded. */
 static struct gt_map launched; /* Address to kernel. */
-static uint64_t epoch = 1; /* Grows whenever code is loaded or unloaded. */
+static uint64_t epoch = 1;     /* Grows whenever code is loaded or unloaded. */
 static pthread_mutex_t first_launch_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Grids within a factor of four of each other are sampled together. */
@@ -43,7 +43,7 @@ static void identify(struct kernel *kernel, uint64_t symbol, uint32_t device, ui
         length = 0;
     if (length > suffix_length && !memcmp(name + length - suffix_length, suffix, suffix_length))
         length -= suffix_length;
-    const struct gt_hsa_blit *blit = length ? gt_hsa_blit_named(symbol, name, length) : NULL;
+    const struct gt_hsa_blit *blit = length ? gt_hsa_blit_named(name, length) : NULL;
     if (blit)
         gt_store_release(&kernel->blit, blit);
     else
@@ -83,7 +83,8 @@ GT_RARE static struct gt_op *look_up(struct gt_hsa_recent_kernel *entry,
     if (blit)
         return gt_hsa_blit_op(blit, dispatch, device, bytes);
     /* Code that the runtime's loader did not load has no name. */
-    struct gt_op *op = kernel ? gt_load_acquire(&kernel->ops[stratum]) : gt_named_op(GT_OP_KERNEL, device, 0, 0, NULL, 0);
+    struct gt_op *op = kernel ? gt_load_acquire(&kernel->ops[stratum])
+                              : gt_named_op(GT_OP_KERNEL, device, 0, 0, NULL, 0);
     *entry = (struct gt_hsa_recent_kernel){address, gt_hsa_work_items(dispatch), epoch_before, op};
     return op;
 }
@@ -136,6 +137,7 @@ static gt_hsa_status on_executable_freeze(uint64_t executable, const char *optio
     if (status == GT_HSA_STATUS_SUCCESS && gt_active())
         gt_hsa.executable_iterate_symbols(executable, remember, NULL);
     gt_add_release(&epoch, 1);
+    gt_hsa_code_loaded();
     return status;
 }
 
@@ -145,7 +147,10 @@ static gt_hsa_status on_executable_destroy(uint64_t executable)
     if (gt_active())
         gt_hsa.executable_iterate_symbols(executable, forget, NULL);
     gt_add_release(&epoch, 1);
-    return gt_hsa.executable_destroy(executable);
+    gt_hsa_status status = gt_hsa.executable_destroy(executable);
+    if (status == GT_HSA_STATUS_SUCCESS && gt_active())
+        gt_hsa_code_unloaded(executable);
+    return status;
 }
 
 void gt_hsa_attach_kernels(void)

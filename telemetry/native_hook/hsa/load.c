@@ -71,6 +71,7 @@ bool OnLoad(struct gt_hsa_tables *tables, uint64_t runtime_version, uint64_t fai
     gt_hsa_other_tool = (struct gt_hsa_other_tool){
         .creates_queues = is_another_tools(tables, gt_hsa.queue_create),
         .destroys_queues = is_another_tools(tables, gt_hsa.queue_destroy),
+        .copies = is_another_tools(tables, gt_hsa.amd_memory_async_copy),
     };
     gt_hsa_attach_agents();
     gt_hsa_attach_memory();

@@ -69,7 +69,7 @@ void gt_hsa_copies_forget_signal(uint64_t handle);
 /* blits.c: the kernels with which HIP copies and fills. */
 struct gt_hsa_blit;
 /* NULL unless the kernel is one of them. `name` is unterminated. The result lasts for good. */
-const struct gt_hsa_blit *gt_hsa_blit_named(uint64_t symbol, const char *name, size_t length);
+const struct gt_hsa_blit *gt_hsa_blit_named(const char *name, size_t length);
 /* The op and bytes of one launch of it, which the GPU has not started. Never NULL. */
 struct gt_op *gt_hsa_blit_op(const struct gt_hsa_blit *blit, const struct gt_hsa_packet *dispatch,
                              uint32_t device, uint64_t *bytes);

@@ -122,6 +122,13 @@ struct gt_traced_queue {
     uint64_t first_write_index;
 };
 
+/* queues.c and newer_queues.c */
+
+/* Follows a queue that has just been made. With a reason, its packets are left unseen. */
+void gt_hsa_trace_queue(struct gt_hsa_queue *handle, uint64_t agent, uint32_t type,
+                        const char *unseen_reason);
+void gt_hsa_attach_newer_queues(struct gt_hsa_table *amd);
+
 /* packets.c */
 
 struct gt_hsa_batch {

@@ -9,10 +9,6 @@ static bool doorbells_attached;
 static bool is_after_7_2;
 static struct gt_map queues; /* By handle. */
 
-static gt_hsa_status (*next_amd_queue_create)(uint64_t, struct gt_hsa_queue_descriptor *, uint32_t);
-static gt_hsa_status (*next_counted_queue_acquire)(uint64_t, uint32_t, uint32_t, void *, void *,
-                                                   uint64_t, struct gt_hsa_queue **);
-
 static const char FAILED[] = "a queue could not be followed, so its kernels are not traced";
 /* There is one cooperative queue, which its users share. A wrapper would take it for its own. */
 static const char COOPERATIVE[] = "cooperative launches are not traced";
@@ -52,8 +48,8 @@ static const char *take_route(struct gt_traced_queue *queue, uint32_t type)
     return NULL;
 }
 
-static void trace(struct gt_hsa_queue *handle, uint64_t agent, uint32_t type,
-                  const char *unseen_reason)
+void gt_hsa_trace_queue(struct gt_hsa_queue *handle, uint64_t agent, uint32_t type,
+                        const char *unseen_reason)
 {
     GT_KEEP_ERRNO;
     bool is_cooperative = type == GT_HSA_QUEUE_TYPE_COOPERATIVE;
@@ -94,7 +90,7 @@ static gt_hsa_status on_queue_create(uint64_t agent, uint32_t size, uint32_t typ
                                        : gt_hsa.queue_create(agent, size, type, on_error, data,
                                                              private_bytes, group_bytes, handle);
     if (status == GT_HSA_STATUS_SUCCESS)
-        trace(*handle, agent, type, NULL);
+        gt_hsa_trace_queue(*handle, agent, type, NULL);
     return status;
 }
 
@@ -107,50 +103,7 @@ static gt_hsa_status on_amd_queue_intercept_create(uint64_t agent, uint32_t size
     gt_hsa_status status = gt_hsa.amd_queue_intercept_create(agent, size, type, on_error, data,
                                                              private_bytes, group_bytes, handle);
     if (status == GT_HSA_STATUS_SUCCESS)
-        trace(*handle, agent, type, NULL);
-    return status;
-}
-
-static void trace_described(uint64_t agent, const struct gt_hsa_queue_descriptor *descriptor)
-{
-    if (descriptor->version != GT_HSA_AMD_QUEUE_CREATE_DESC_VERSION)
-        gt_degrade(GT_STATE_NO_KERNELS, "kernels are not traced on queues whose descriptors are "
-                                        "of a version that gputap does not know");
-    else if (descriptor->queue && descriptor->engine_type == GT_HSA_AMD_QUEUE_ENGINE_COMPUTE)
-        trace(descriptor->queue, agent, descriptor->compute_type,
-              descriptor->flags ? "kernels are not traced on queues that lie in the GPU's memory; "
-                                  "for HIP, set DEBUG_CLR_AQL_DEV_QUEUE=0"
-                                : NULL);
-}
-
-/* The runtime makes each queue just as it was asked to, with its priority and its compute units. */
-static gt_hsa_status
-on_amd_queue_create(uint64_t agent, struct gt_hsa_queue_descriptor *descriptors, uint32_t count)
-{
-    /* It may fail on some and make others, or leave some alone. A descriptor of another version
-     * may be of another size, so we cannot look past one. */
-    uint32_t readable = 0;
-    for (; gt_active() && descriptors && readable < count; readable++) {
-        if (descriptors[readable].version != GT_HSA_AMD_QUEUE_CREATE_DESC_VERSION) {
-            readable++;
-            break;
-        }
-        descriptors[readable].queue = NULL;
-    }
-    gt_hsa_status status = next_amd_queue_create(agent, descriptors, count);
-    for (uint32_t i = 0; i < readable; i++)
-        trace_described(agent, &descriptors[i]);
-    return status;
-}
-
-static gt_hsa_status on_counted_queue_acquire(uint64_t agent, uint32_t type, uint32_t priority,
-                                              void *on_error, void *data, uint64_t flags,
-                                              struct gt_hsa_queue **handle)
-{
-    gt_hsa_status status =
-        next_counted_queue_acquire(agent, type, priority, on_error, data, flags, handle);
-    if (status == GT_HSA_STATUS_SUCCESS && gt_active())
-        gt_degrade(GT_STATE_NO_KERNELS, "kernels are not traced on the runtime's counted queues");
+        gt_hsa_trace_queue(*handle, agent, type, NULL);
     return status;
 }
 
@@ -235,10 +188,7 @@ void gt_hsa_attach_queues(struct gt_hsa_table *amd)
     GT_HSA_REPLACE(queue_destroy);
     GT_HSA_REPLACE(amd_queue_intercept_create);
     GT_HSA_REPLACE(amd_profiling_set_profiler_enabled);
-    next_amd_queue_create = gt_hsa_replace_newer(amd, GT_HSA_QUEUE_CREATE_STEP,
-                                                 GT_HSA_QUEUE_CREATE_INDEX, on_amd_queue_create);
-    next_counted_queue_acquire = gt_hsa_replace_newer(
-        amd, GT_HSA_COUNTED_QUEUE_STEP, GT_HSA_COUNTED_QUEUE_INDEX, on_counted_queue_acquire);
+    gt_hsa_attach_newer_queues(amd);
 }
 
 /* Queues that the application never destroyed. Their interceptors may still be called, so they are

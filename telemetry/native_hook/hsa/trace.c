@@ -112,7 +112,6 @@ static void attach(void)
     static bool registered;
     if (!gt_exchange(&registered, true))
         gt_hsa_escort_poll_before_exit();
-    gt_hsa_attach_code();
     gt_store_release(&attached, true);
     gt_answer_calls(gt_hsa_trace_converse, gt_hsa_trace_tidy);
 }
@@ -135,7 +134,7 @@ static void detach(void)
             gt_sleep_ns(GT_MILLISECOND);
         pthread_mutex_unlock(&lock);
     }
-    gt_hsa_detach_code();
+    gt_hsa_code_unloaded(0);
 }
 
 static void leave(void)

@@ -82,9 +82,7 @@ struct gt_code_object {
 };
 
 /* In hsa_init. */
-void gt_hsa_attach_code(void);
 /* In hsa_shut_down. */
-void gt_hsa_detach_code(void);
 /* Lists those loaded on `agent`; unless it is 0, only the one that holds `only_address`. */
 bool gt_hsa_code_list(uint64_t agent, uint64_t only_address);
 void gt_hsa_code_forget(void);
