@@ -1,8 +1,7 @@
 # `make check` sets a fresh machine up and runs all that CI runs.
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := $(wildcard telemetry/native_hook/*.h telemetry/native_hook/*/*.[ch] \
-	telemetry/native_hook/*/exports.map)
+NATIVE := $(shell find telemetry/native_hook -name '*.[ch]' -o -name exports.map)
 C_FILES = $(shell find telemetry tests benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu')
 
 .PHONY: check lint test format benchmark native tools

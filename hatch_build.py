@@ -41,7 +41,7 @@ LINK = ["-shared", "-Wl,-z,defs", "-Wl,-z,nodelete"]
 
 def build_library(name: str, folder: Path) -> Path:
     library = folder / f"libgputap_{name}.so"
-    sources = [path for part in LIBRARIES[name] for path in sorted((NATIVE / part).glob("*.c"))]
+    sources = [path for part in LIBRARIES[name] for path in sorted((NATIVE / part).rglob("*.c"))]
     exports = f"-Wl,--version-script={NATIVE / name / 'exports.map'}"
     # Renamed into place, since overwriting a library crashes the programs that have it loaded.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:

@@ -5,7 +5,7 @@
 #include <amd_hsa_signal.h>
 #include <hsa_api_trace.h>
 
-#include "hsa/abi.h"
+#include "hsa/abi/abi.h"
 
 #define SAME_CONSTANT(name, value) static_assert(long(name) == long(GT_##name), #name);
 GT_HSA_CONSTANTS(SAME_CONSTANT)

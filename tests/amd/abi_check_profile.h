@@ -1,7 +1,7 @@
 // Part of abi_check.cpp: the declarations in abi_profile.h, and version 1 in abi_aqlprofile.h.
 #include <hsa_ven_amd_aqlprofile.h>
 
-#include "hsa/abi_aqlprofile.h"
+#include "hsa/abi/abi_aqlprofile.h"
 
 #if HSA_AMD_EXT_API_TABLE_STEP_VERSION >= 4
 SAME_CONSTANT(HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG, 4)

@@ -1,7 +1,7 @@
 // Part of abi_check.cpp: the declarations in abi_trace.h that the runtime's headers have.
 #include <hsa_ven_amd_loader.h>
 
-#include "hsa/abi_trace.h"
+#include "hsa/abi/abi_trace.h"
 
 GT_HSA_TRACE_CONSTANTS(SAME_CONSTANT)
 #if HSA_AMD_EXT_API_TABLE_STEP_VERSION >= 4

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hsa/abi.h"
+#include "hsa/abi/abi.h"
 
 #define INDEX(table, index, name, ...) name##_index = index,
 enum {

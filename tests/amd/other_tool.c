@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hsa/abi.h"
+#include "hsa/abi/abi.h"
 
 #ifdef PRIORITY
 const uint32_t HSA_AMD_TOOL_PRIORITY = PRIORITY;

@@ -12,7 +12,7 @@ def build_hook(folder, sanitizer):
     """Returns the variables that load it. A finding makes the program fail."""
     hook = compile_c(
         folder / "libgputap_hsa.so",
-        *sorted((SOURCES / "hsa").glob("*.c")),
+        *sorted((SOURCES / "hsa").rglob("*.c")),
         *CORE,
         *("-O1", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all"),
         *("-shared", "-fPIC", "-Wl,-z,nodelete", f"-Wl,--version-script={SOURCES}/hsa/exports.map"),

@@ -161,7 +161,7 @@ def test_sixteen_is_the_limit():
 
 
 def test_the_documented_names_are_the_known_ones():
-    known = re.findall(r'{"(\w+)", {', (NATIVE / "hsa/counter_names.c").read_text())
+    known = re.findall(r'{"(\w+)", {', (NATIVE / "hsa/counters/counter_names.c").read_text())
     page = (Path(__file__).parents[2] / "docs/amd-counters.md").read_text()
     rows = "".join(line for line in page.splitlines() if line.startswith("| `"))
     assert sorted(re.findall(r"`([A-Z0-9]+_\w+)`", rows)) == sorted(known)

@@ -1,4 +1,4 @@
-"""What the command and the hook say to each other. hsa/trace_protocol.h explains it."""
+"""What the command and the hook say to each other. hsa/trace/trace_protocol.h explains it."""
 
 import struct
 from enum import IntEnum, auto

@@ -6,10 +6,10 @@
 #ifndef GT_HSA_HOOK_H
 #define GT_HSA_HOOK_H
 
-#include "abi.h"
 #include "core/map.h"
 #include "core/producer.h"
-#include "memory.h"
+#include "hsa/abi/abi.h"
+#include "hsa/memory/memory.h"
 
 /* load.c */
 

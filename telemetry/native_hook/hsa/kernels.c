@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "hook.h"
-#include "packet.h"
+#include "hsa/queues/packet.h"
 
 enum {
     STRATA = 16,

@@ -1,7 +1,7 @@
 /* What the runtime calls in a library that HSA_TOOLS_LIB names, or that was preloaded. */
 #include <dlfcn.h>
 
-#include "escort.h"
+#include "hsa/escorts/escort.h"
 
 /* Timing a dispatch costs the CPU about 300 ns. The rest is an allowance, not a measurement, for
  * the GPU's stamping of the signal. */

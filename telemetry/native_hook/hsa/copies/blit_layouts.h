@@ -2,7 +2,7 @@
 #ifndef GT_HSA_BLIT_LAYOUTS_H
 #define GT_HSA_BLIT_LAYOUTS_H
 
-#include "abi.h"
+#include "hsa/abi/abi.h"
 
 struct gt_blit_work {
     uint64_t destination;

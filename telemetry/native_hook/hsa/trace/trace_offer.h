@@ -2,7 +2,7 @@
 #ifndef GT_HSA_TRACE_OFFER_H
 #define GT_HSA_TRACE_OFFER_H
 
-#include "escort.h"
+#include "hsa/escorts/escort.h"
 #include "trace.h"
 
 /* A launching thread takes it from READY to OFFERED, and then back or on to QUEUED. It has the

@@ -1,7 +1,7 @@
 /* Creating and destroying queues, and putting each on its route. */
 #include <stdlib.h>
 
-#include "escort.h"
+#include "hsa/escorts/escort.h"
 
 static enum gt_route usual_route;
 static bool doorbells_attached;

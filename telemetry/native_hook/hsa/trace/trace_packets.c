@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "escort.h"
+#include "hsa/escorts/escort.h"
 #include "trace.h"
 
 #define PARAMETER(name, value) {GT_HSA_VEN_AMD_AQLPROFILE_PARAMETER_NAME_##name, value}

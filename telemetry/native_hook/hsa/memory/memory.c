@@ -1,6 +1,6 @@
 /* Allocations, pinned pages and their release. hsa_memory_register is not among them, since the
  * runtime does nothing for it. */
-#include "hook.h"
+#include "hsa/hook.h"
 
 enum {
     RUNTIME = 1, /* The owner of everything: hsa_shut_down frees what is left. */

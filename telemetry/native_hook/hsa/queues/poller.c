@@ -3,7 +3,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
-#include "escort.h"
+#include "hsa/escorts/escort.h"
 
 #define SHORTEST_PAUSE_NS (2 * GT_MILLISECOND)
 #define LONGEST_PAUSE_NS (32 * GT_MILLISECOND)

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "abi.h"
 #include "base.h"
+#include "hsa/abi/abi.h"
 
 static inline uint8_t gt_hsa_type_of(const struct gt_hsa_packet *packet)
 {

@@ -6,8 +6,8 @@
 #ifndef GT_HSA_TRACE_H
 #define GT_HSA_TRACE_H
 
-#include "abi_trace.h"
-#include "aqlprofile.h"
+#include "hsa/abi/abi_trace.h"
+#include "hsa/escorts/aqlprofile.h"
 #include "trace_protocol.h"
 
 /* trace_call.c */
@@ -81,8 +81,6 @@ struct gt_code_object {
     bool unloaded;
 };
 
-/* In hsa_init. */
-/* In hsa_shut_down. */
 /* Lists those loaded on `agent`; unless it is 0, only the one that holds `only_address`. */
 bool gt_hsa_code_list(uint64_t agent, uint64_t only_address);
 void gt_hsa_code_forget(void);

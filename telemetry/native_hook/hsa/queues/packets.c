@@ -2,7 +2,7 @@
  * doorbell, or on another thread for packets that had to wait. */
 #include <stdlib.h>
 
-#include "escort.h"
+#include "hsa/escorts/escort.h"
 
 /* What is to go to the GPU in a dispatch's place. */
 struct change {

@@ -1,7 +1,7 @@
 /* A queue of the hook's own, for a packet that the application's queue ended without running. */
 #include <string.h>
 
-#include "queue.h"
+#include "hsa/queues/queue.h"
 #include "trace.h"
 
 enum {

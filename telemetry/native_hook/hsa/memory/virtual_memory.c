@@ -1,6 +1,6 @@
 /* Physical memory that is known by a handle, and its mappings. It is freed once it has neither a
  * reference nor a mapping. A handle that we did not see created is another process's memory. */
-#include "hook.h"
+#include "hsa/hook.h"
 
 /* Held around the runtime's calls, which exclude each other anyway, so that a handle or an address
  * is not given out again before we have forgotten it. */

@@ -8,8 +8,8 @@
 #ifndef GT_HSA_COUNTERS_H
 #define GT_HSA_COUNTERS_H
 
-#include "aqlprofile.h"
-#include "escort.h"
+#include "hsa/escorts/aqlprofile.h"
+#include "hsa/escorts/escort.h"
 
 enum {
     GT_MAX_COUNTERS_ASKED = 16,

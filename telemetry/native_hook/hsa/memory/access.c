@@ -1,5 +1,5 @@
 /* Calls that let a device use memory that is already there. */
-#include "hook.h"
+#include "hsa/hook.h"
 
 /* `bytes` is 0 for the whole allocation. */
 static void report(uint64_t agent, uint32_t permission, const void *address, uint64_t bytes,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "blit_layouts.h"
-#include "hook.h"
+#include "hsa/hook.h"
 
 struct gt_hsa_blit {
     const char *name; /* After HIP's prefix. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hook.h"
+#include "hsa/hook.h"
 
 enum {
     TEXT_BYTES = 65, /* The runtime writes 64 at most, not always terminated. */

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "counters.h"
+#include "hsa/counters/counters.h"
 
 enum {
     MAX_EXIT_HANDLERS = 2 * GT_MAX_DEVICES,

@@ -2,7 +2,7 @@
 #ifndef GT_HSA_SIGNALS_H
 #define GT_HSA_SIGNALS_H
 
-#include "hook.h"
+#include "hsa/hook.h"
 
 struct gt_timer;
 

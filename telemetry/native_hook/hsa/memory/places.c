@@ -6,7 +6,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "hook.h"
+#include "hsa/hook.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *places; /* A tsearch tree of gt_hsa_place. */

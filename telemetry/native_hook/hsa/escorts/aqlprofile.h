@@ -5,8 +5,8 @@
 #ifndef GT_HSA_AQLPROFILE_H
 #define GT_HSA_AQLPROFILE_H
 
-#include "abi_aqlprofile.h"
-#include "hook.h"
+#include "hsa/abi/abi_aqlprofile.h"
+#include "hsa/hook.h"
 
 /* aqlprofile.c */
 

@@ -2,7 +2,7 @@
 #ifndef GT_HSA_ESCORT_H
 #define GT_HSA_ESCORT_H
 
-#include "queue.h"
+#include "hsa/queues/queue.h"
 
 /* The packets are copied before the queue's next dispatch is offered. */
 struct gt_hsa_escort {

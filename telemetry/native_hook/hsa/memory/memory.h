@@ -2,8 +2,8 @@
 #ifndef GT_HSA_MEMORY_H
 #define GT_HSA_MEMORY_H
 
-#include "abi.h"
 #include "core/producer.h"
+#include "hsa/abi/abi.h"
 
 /* agents.c */
 struct gt_hsa_pool {
