@@ -97,7 +97,7 @@ static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
     /* There are no stamps if the application has turned the queue's profiling off. */
     const struct gt_hsa_signal *proxy = gt_hsa_signal_at(timer->proxy);
     struct gt_hsa_dispatch_time time;
-    if (!proxy->start_ts || !proxy->end_ts ||
+    if (!gt_load(&proxy->start_ts) || !gt_load(&proxy->end_ts) ||
         gt_hsa.amd_profiling_get_dispatch_time(queue->agent, timer->proxy, &time) !=
             GT_HSA_STATUS_SUCCESS) {
         gt_abandon(timer->op, GT_LOSS_TIMING_FAILED);
