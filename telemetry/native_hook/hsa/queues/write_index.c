@@ -11,6 +11,16 @@ static uint64_t load(uint64_t (*entry)(handle_t), handle_t handle)
     return gt_max(entry(handle), queue ? gt_load_acquire(&queue->doorbell.reserved) : 0);
 }
 
+static struct gt_traced_queue *lock_to_reserve(handle_t handle)
+{
+#ifdef __x86_64__
+    /* HIP has just written the kernel's arguments past the cache. On an EPYC, leaving it to the
+     * lock to flush them costs 300 ns more. */
+    __builtin_ia32_sfence();
+#endif
+    return gt_hsa_doorbell_lock((uintptr_t)handle);
+}
+
 /* Unlocks the queue, and returns the index from before. */
 static uint64_t move_to(struct gt_traced_queue *queue, uint64_t index)
 {
@@ -34,14 +44,14 @@ static void store(void (*entry)(handle_t, uint64_t), handle_t handle, uint64_t i
 
 static uint64_t add(uint64_t (*entry)(handle_t, uint64_t), handle_t handle, uint64_t count)
 {
-    struct gt_traced_queue *queue = gt_hsa_doorbell_lock((uintptr_t)handle);
+    struct gt_traced_queue *queue = lock_to_reserve(handle);
     return queue ? move_to(queue, queue->doorbell.reserved + count) : entry(handle, count);
 }
 
 static uint64_t cas(uint64_t (*entry)(handle_t, uint64_t, uint64_t), handle_t handle,
                     uint64_t expected, uint64_t index)
 {
-    struct gt_traced_queue *queue = gt_hsa_doorbell_lock((uintptr_t)handle);
+    struct gt_traced_queue *queue = lock_to_reserve(handle);
     if (!queue)
         return entry(handle, expected, index);
     return move_to(queue, queue->doorbell.reserved == expected ? index : queue->doorbell.reserved);
