@@ -22,6 +22,12 @@
 # AMD hardware counters to read around sampled kernels. Those kernels then run alone.
 #counters: [SQ_WAVES, GRBM_COUNT]
 
+# Further kernels to count as collectives rather than compute, by patterns of their names.
+#collectives: [my_all_reduce]
+
+# Whole-device gauges from the driver: utilization, memory, power. false never loads NVML.
+device_gauges: true
+
 # off; summary: a short trace for each interval of work; all: a span for each event.
 spans: summary
 

@@ -64,6 +64,8 @@ def test_the_file_is_named_by_a_variable_unless_a_flag_names_one(load, tmp_path)
         ({}, {"GPUTAP_MAX_LEVEL": "max"}, "GPUTAP_MAX_LEVEL is 'max'; use off, light or full"),
         ({"counters": "SQ_WAVES A B"}, {}, "--counters has 'SQ_WAVES A B'; use names such as"),
         ({"counters": "A," * 257}, {}, "--counters has 257 names; use 256 at most"),
+        ({}, {"GPUTAP_COLLECTIVES": "a," * 65}, "GPUTAP_COLLECTIVES has 65 patterns; use 64"),
+        ({}, {"GPUTAP_COLLECTIVES": "a" * 201}, "use up to 200 printable characters"),
         ({}, {"GPUTAP_CONFIG": "/"}, "cannot read /: Is a directory; give GPUTAP_CONFIG the path"),
     ],
 )
@@ -90,6 +92,11 @@ def test_an_empty_file_or_value_leaves_the_defaults(load, content):
 )
 def test_counters_are_a_list_or_have_commas(load, names):
     assert load(f"counters: {names}").counters == ("SQ_WAVES", "TCC:3")
+
+
+def test_collectives_have_commas_or_are_a_list_whose_patterns_may_hold_commas(load):
+    assert load("", {"GPUTAP_COLLECTIVES": "ring_*, tree,"}).collectives == ("ring_*", "tree")
+    assert load("collectives: ['sum<a, b>', tree]").collectives == ("sum<a, b>", "tree")
 
 
 def test_a_duration_has_a_unit_or_is_in_seconds():
@@ -268,7 +275,7 @@ def test_the_manual_lists_every_setting_with_its_variable():
     expected = {*GENERAL, *(f"otlp.{key}" for key in CONNECTION)}
     assert {key for key, _ in rows} == expected | {k for k in KEYS if k.endswith("interval_s")}
     for key, variable in rows:
-        samples = ("2", "1", "full", "all", "none", "a=b", "http://127.0.0.1:1")
+        samples = ("2", "1", "0", "full", "all", "none", "a=b", "http://127.0.0.1:1")
         assert any(changes_a_setting(variable, value) for value in samples), key
 
 

@@ -114,6 +114,8 @@ def _read_value(node: yaml.Node, key: str) -> object:
         return dict(values.header(name, _text(value)) for _, name, value in _entries(node, key))
     if KEYS[key] is values.counters and isinstance(node, yaml.SequenceNode):
         return values.counters(",".join(map(_text, node.value)))
+    if KEYS[key] is values.patterns and isinstance(node, yaml.SequenceNode):
+        return values.pattern_list(map(_text, node.value))
     return KEYS[key](_text(node))
 
 

@@ -24,6 +24,8 @@ GENERAL: dict[str, Parser] = {
     "enabled": values.switch,
     "counters": values.counters,
     "max_level": values.choice(*get_args(Level)),
+    "collectives": values.patterns,
+    "device_gauges": values.switch,
 }
 
 # Under `otlp` for both signals, and under `otlp.<signal>` for one.

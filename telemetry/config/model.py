@@ -44,6 +44,8 @@ class Settings(Struct, frozen=True):
     counters: tuple[str, ...] = ()
 
     max_level: Level | None = None
+    collectives: tuple[str, ...] = ()  # Patterns of kernel names, beyond the built-in ones.
+    device_gauges: bool = True
     spans: SpanMode = "summary"
     shutdown_timeout_s: float = 5.0
     metrics: Target | None = None

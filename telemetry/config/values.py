@@ -15,6 +15,7 @@ _OWN_HEADERS = {"content-encoding", "content-length", "content-type", "transfer-
 FALSE_WORDS, _TRUE_WORDS = ("false", "0", "no", "off"), ("true", "1", "yes", "on")
 
 _MAX_COUNTERS = 256
+_MAX_PATTERNS, _MAX_PATTERN_LENGTH = 64, 200
 _UNITS_S = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
@@ -60,6 +61,24 @@ def counters(text: str) -> tuple[str, ...]:
                 f"has {quoted(name)}; use names such as SQ_WAVES or SQ:4, with commas between"
             )
     return names
+
+
+def patterns(text: str) -> tuple[str, ...]:
+    return pattern_list(text.split(","))
+
+
+def pattern_list(entries: Iterable[str]) -> tuple[str, ...]:
+    """Only here may a pattern hold a comma, as the names of templates do."""
+    found = tuple(entry.strip() for entry in entries if entry.strip())
+    if len(found) > _MAX_PATTERNS:
+        raise BadValueError(f"has {len(found)} patterns; use {_MAX_PATTERNS} at most")
+    for pattern in found:
+        if len(pattern) > _MAX_PATTERN_LENGTH or not pattern.isprintable():
+            raise BadValueError(
+                f"has {quoted(pattern)}; use up to {_MAX_PATTERN_LENGTH} printable characters "
+                "for each pattern"
+            )
+    return found
 
 
 def number(
