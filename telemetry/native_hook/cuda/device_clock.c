@@ -99,8 +99,9 @@ bool gt_read_clock(const struct gt_device_clock *clock, struct gt_timer *timer)
     /* The allowance is for the clocks' different rates. */
     if (pair_ns <= 0 || (uint64_t)pair_ns > window_ns + window_ns / 100)
         return false;
-    /* The excess is an estimate, and must not make the shortest kernels look free. */
-    uint64_t excess_ns = gt_min(clock->excess_ns, pair_ns - pair_ns / 8);
+    /* The excess is an estimate, and must not make the shortest kernels look free. By CUPTI, they
+     * take about a quarter of their pair. */
+    uint64_t excess_ns = gt_min(clock->excess_ns, pair_ns - pair_ns / 4);
     uint64_t duration_ns = gt_min(pair_ns - excess_ns, window_ns);
 
     /* Whatever the anchor says, the launch ran after its gate opened and before now. */
