@@ -52,6 +52,24 @@ def test_a_first_burst_of_mixed_durations_gets_enough_samples_to_estimate():
     assert work.time_ns == pytest.approx(10_000 * 17_500, rel=0.3)  # Five standard errors.
 
 
+def test_the_kernel_that_takes_the_time_gets_the_most_samples():
+    program = synthetic_program("""
+        ops = [gpu.op(b"short%d" % n) for n in range(19)] + [gpu.op(b"long")]
+        began = boot_ns()
+        while (now := boot_ns()) - began < 2_500_000_000:
+            for op in ops:
+                gpu.launch(op, queue, now - 10**6, now - (10**6 if op == ops[-1] else 1000), now)
+        print(began)
+    """)
+
+    result = trace(program, "light")
+
+    steady_ns = result.unix_ns(int(result.stdout)) + 10**9
+    names = [e.name for e in result.events if isinstance(e, Launch) and e.end_ns > steady_ns]
+    assert 0.35 < names.count("long") / len(names) < 0.7
+    assert len(set(names)) == 20
+
+
 def test_a_pause_between_bursts_does_not_make_the_next_one_dearer():
     program = synthetic_program("""
         ops = [gpu.op(b"k")]

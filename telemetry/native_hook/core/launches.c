@@ -35,6 +35,8 @@ void gt_complete(struct gt_op *op, struct gt_record *record)
     record->type = GT_RECORD_LAUNCH;
     record->device = op->device;
     record->launch.op = gt_op_number(op);
+    if (gt_load(&gt_current_level) == GT_LEVEL_LIGHT && record->end_ns > record->begin_ns)
+        gt_sampler_learn(op, record->end_ns - record->begin_ns);
     if (!gt_ring_write(&gt_segment.ring, record))
         gt_add_release(&op->dropped, 1);
 }

@@ -3,8 +3,9 @@
  * Each launch is chosen by chance, one in its op's stride, and weighs that stride. So estimates
  * are unbiased however strides change, and cannot lock on to a period of the workload.
  *
- * The budget buys a number of samples a second, which the ops share equally; what a rare op does
- * not need goes to the others. */
+ * The budget buys a number of samples a second. Half go to the ops in proportion to their time on
+ * the device, since those matter most. The rest they share equally, and what a rare op does not
+ * need goes to the others. */
 #include <stdlib.h>
 
 #include "core/producer.h"
@@ -12,6 +13,7 @@
 
 /* Half of the budget goes on timing, which leaves room for counting and for bursts. */
 #define TIMING_SHARE 0.5
+#define SHARE_BY_TIME 0.5
 /* A rate is remembered as its recent peak, which fades by this much at each heartbeat. */
 #define RATE_DECAY 0.9
 /* What bursts may spend, in heartbeats' worth of samples, and how much of that returns at each. */
@@ -23,6 +25,8 @@
 struct history {
     uint64_t launches;
     double per_second;
+    double by_time;       /* The samples a second that its time has earned it. */
+    uint64_t duration_ns; /* Of its recent samples. */
 };
 
 static struct history *histories;
@@ -64,6 +68,14 @@ uint32_t gt_sample(struct gt_op *op)
     return weight;
 }
 
+void gt_sampler_learn(const struct gt_op *op, uint64_t duration_ns)
+{
+    if (!histories)
+        return;
+    uint64_t *recent_ns = &histories[gt_op_number(op)].duration_ns, before_ns = gt_load(recent_ns);
+    gt_store(recent_ns, before_ns ? before_ns - before_ns / 8 + duration_ns / 8 : duration_ns);
+}
+
 /* Returns the samples a second that the budget buys. */
 static double renew_budget(uint64_t budget_ppm)
 {
@@ -85,7 +97,27 @@ void gt_sampler_init(uint32_t sample_cost_ns, uint64_t budget_ppm)
     renew_budget(budget_ppm);
 }
 
-/* The rate of samples to allow each op, such that together they take `total`. */
+static double busy_ns_a_second(const struct history *history)
+{
+    return history->per_second * gt_load(&history->duration_ns);
+}
+
+/* Returns how much of `total` the ops can use. */
+static double share_by_time(uint32_t op_count, double total)
+{
+    double busy_ns = 0, used = 0;
+    for (uint32_t i = 0; i < op_count; i++)
+        busy_ns += busy_ns_a_second(&histories[i]);
+    for (uint32_t i = 0; i < op_count; i++) {
+        struct history *history = &histories[i];
+        double earned = busy_ns > 0 ? total * busy_ns_a_second(history) / busy_ns : 0;
+        history->by_time = earned < history->per_second ? earned : history->per_second;
+        used += history->by_time;
+    }
+    return used < total ? used : total;
+}
+
+/* The further rate of samples to allow each op, such that together they take `total`. */
 static double fair_rate(uint32_t op_count, double total)
 {
     double fair = total / op_count;
@@ -94,10 +126,11 @@ static double fair_rate(uint32_t op_count, double total)
         double left = total;
         uint32_t limited = 0;
         for (uint32_t i = 0; i < op_count; i++) {
-            if (histories[i].per_second > fair)
+            double wanted = histories[i].per_second - histories[i].by_time;
+            if (wanted > fair)
                 limited++;
             else
-                left -= histories[i].per_second;
+                left -= wanted;
         }
         if (limited == 0 || left / limited <= fair)
             break;
@@ -135,11 +168,11 @@ void gt_sampler_adapt(uint64_t elapsed_ns, uint64_t budget_ppm)
         history->per_second = gt_load(&ops[i].stride) == 0 ? 0 : now > faded ? now : faded;
         history->launches = launches;
     }
-    double fair = fair_rate(op_count, total);
+    double fair = fair_rate(op_count, total - share_by_time(op_count, SHARE_BY_TIME * total));
     for (uint32_t i = 0; i < op_count; i++) {
         if (gt_load(&ops[i].stride) == 0)
             continue;
-        double stride = histories[i].per_second / fair + 1;
+        double stride = histories[i].per_second / (fair + histories[i].by_time) + 1;
         gt_store(&ops[i].stride, stride < GT_MAX_WEIGHT ? stride : GT_MAX_WEIGHT);
         gt_store(&ops[i].samples_this_beat, 0);
     }

@@ -48,6 +48,7 @@ uint32_t gt_op_count(void);
 /* sampler.c: sets each op's stride from its launches in the `elapsed_ns` since the last call. */
 void gt_sampler_init(uint32_t sample_cost_ns, uint64_t budget_ppm);
 void gt_sampler_adapt(uint64_t elapsed_ns, uint64_t budget_ppm);
+void gt_sampler_learn(const struct gt_op *op, uint64_t duration_ns);
 
 #define GT_HEARTBEAT_NS (100 * GT_MILLISECOND)
 
