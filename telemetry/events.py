@@ -174,6 +174,7 @@ class Batch(Struct, frozen=True):
     events: list[Event]
     version: int = FORMAT_VERSION
     notes: tuple[str, ...] = ()  # What the hook has to tell that does not lessen what it sees.
+    collectives: frozenset[str] = frozenset()  # Those of its kernels that move data between GPUs.
 
 
 class Untraced(Struct, frozen=True):

@@ -46,6 +46,7 @@ class Service:
             level=None if transient else settings.level,
             max_level=settings.max_level,
             overhead_budget=None if transient else settings.overhead_budget,
+            collectives=settings.collectives,
         )
 
     async def run(

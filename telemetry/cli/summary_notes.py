@@ -122,6 +122,8 @@ def _footnotes(summary: Summary) -> Iterator[str]:
         yield "Nothing is estimated."
     if summary.counters:
         yield "A counter's mean is over the launches for which it was read."
+    if summary.collectives and summary.collectives.time_s:
+        yield "A collective's time includes its wait for the other GPUs."
     if work.in_graphs:
         yield "What runs in a graph is in the graph's time, and not in its own."
     if any(gpu.processes > 1 for gpu in summary.gpus):

@@ -42,6 +42,7 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
     device_time_s = sum(row.time_s or 0 for row in (*summary.by_kernel, *summary.by_graph))
     _work(page, "Graph", summary.by_graph, _TOP_GRAPHS, device_time_s)
     _work(page, "Kernel", summary.by_kernel, _TOP_KERNELS, device_time_s)
+    _collectives(page, summary, device_time_s)
     counter_tables(page, summary.counters, _TOP_KERNELS)
     _transfers(page, summary)
     _memory(page, summary)
@@ -98,6 +99,21 @@ def _work(page: Page, noun: str, rows: list[WorkRow], top: int, total_s: float) 
     if len(rows) > 1:
         total = _work_cells(together("all", rows), total_s, with_graphs=with_graphs)
         cells.append([*total[:-2], "", ""])
+    _work_table(page, noun, cells, with_graphs=with_graphs)
+
+
+def _collectives(page: Page, summary: Summary, total_s: float) -> None:
+    if not summary.collectives:
+        return
+    names = set(summary.collective_kernels)
+    compute = together("compute", [row for row in summary.by_kernel if row.name not in names])
+    rows = [row for row in (compute, summary.collectives) if row.launches]
+    with_graphs = any(row.in_graphs for row in rows)
+    cells = [_work_cells(row, total_s, with_graphs=with_graphs) for row in rows]
+    _work_table(page, "Kind of kernel", cells, with_graphs=with_graphs)
+
+
+def _work_table(page: Page, noun: str, cells: list[list[str]], *, with_graphs: bool) -> None:
     header = [noun, "Launches", *["In graphs"] * with_graphs, "Time", "Share", "Each"]
     page.line()
     page.table(header, cells, align="<".ljust(len(header), ">"))

@@ -3,11 +3,13 @@
 import errno
 import logging
 import os
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
 import trio
 
+from telemetry.collector.collectives import CollectiveMarker
 from telemetry.collector.discovery import Discovery
 from telemetry.collector.levels import (
     LevelAnswer,
@@ -21,6 +23,7 @@ from telemetry.collector.segment_file import SegmentFile, remove_segment
 from telemetry.errors import SegmentError
 from telemetry.events import Batch, Level
 from telemetry.names import Demangler
+from telemetry.names.collectives import Collectives
 from telemetry.native_hook.reader import Depth, Pump
 
 BATCH_INTERVAL_S = 1.0
@@ -43,12 +46,14 @@ class Collector:
         level: Level | None = None,
         max_level: Level | None = None,
         overhead_budget: float | None = None,
+        collectives: Iterable[str] = (),
     ) -> None:
         self._directory = directory
         self._depth = depth
         self._level = level
         self._max_level = max_level
         self._overhead_budget = overhead_budget
+        self._collectives = Collectives(collectives)
         self._pump = Pump()
         self._demangler = Demangler()
         self._stopping = trio.Event()
@@ -152,6 +157,7 @@ class Collector:
     async def _follow(
         self, segment: SegmentFile, totals: ProcessTotals, batches: trio.MemorySendChannel[Batch]
     ) -> None:
+        collectives = CollectiveMarker(self._collectives)
         try:
             uphold_level(segment, self._level)
             segment.reader.request_budget(self._overhead_budget)
@@ -163,7 +169,7 @@ class Collector:
                 except SegmentError as error:
                     self._complain(str(error))
                     batch = totals.last_batch_because("its segment was truncated")
-                await batches.send(batch)
+                await batches.send(await collectives.mark(batch))
                 if batch.ended or is_last:
                     return
                 await self._wait_for_next_batch(segment)

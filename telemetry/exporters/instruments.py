@@ -29,6 +29,12 @@ KERNEL_COUNTER_SAMPLES = Instrument(
 KERNEL_UNFINISHED_AGE = Instrument(
     "gputap.kernel.unfinished_age", "gauge", "s", "Age of the launch at which a queue stands still"
 )
+COLLECTIVE_LAUNCHES = Instrument(
+    "gputap.collective.launches", "counter", "{kernel}", "Kernels launched that are collectives"
+)
+COLLECTIVE_TIME = Instrument(
+    "gputap.collective.time", "counter", "s", "The part of kernel time that collectives took"
+)
 GRAPH_LAUNCHES = Instrument("gputap.graph.launches", "counter", "{launch}", "Graphs launched")
 GRAPH_TIME = Instrument("gputap.graph.time", "counter", "s", "Device time of graphs")
 BUSY_TIME = Instrument(

@@ -48,6 +48,7 @@ class ProcessPoints:
             readings = list(_totals(device))
             if device.id:
                 readings += self._launches(device, may_evict)
+                readings += _collectives(batch, device)
             if not sees_kernels:
                 readings = [reading for reading in readings if reading[2]]
             elif device.id:
@@ -121,6 +122,13 @@ def _totals(device: Device) -> Iterator[_Reading]:
     for error_type, count in failures.items():
         yield instruments.MEMORY_ALLOCATIONS, {"error.type": error_type}, count
     yield instruments.SYNC_TIME, {}, _seconds(device.wait_ns)
+
+
+def _collectives(batch: Batch, device: Device) -> Iterator[_Reading]:
+    work = sum((device.kernels.get(name, Work()) for name in batch.collectives), Work())
+    if work.launches:
+        yield instruments.COLLECTIVE_LAUNCHES, {}, work.launches
+        yield instruments.COLLECTIVE_TIME, {}, _seconds(work.time_ns)
 
 
 def _holdings(batch: Batch, device: Device) -> Iterator[_Reading]:

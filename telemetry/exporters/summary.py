@@ -12,6 +12,7 @@ from telemetry.exporters.summary_work import (
     UnfinishedRow,
     WorkRow,
     counter_rows,
+    together,
     unfinished_row,
     work_rows,
 )
@@ -60,6 +61,8 @@ class Summary(Struct, frozen=True):
     counters: list[CounterRow] = []  # In the order of `by_kernel`.
     unfinished: list[UnfinishedRow] = []  # The oldest first.
     untraced: list[Untraced] = []
+    collectives: WorkRow | None = None  # All of them together.
+    collective_kernels: list[str] = []  # In the order of `by_kernel`.
 
     @property
     def transfers(self) -> list[WorkRow]:
@@ -92,6 +95,7 @@ class SummaryBuilder:
         self._graphs: defaultdict[str, Work] = defaultdict(Work)
         self._copies: defaultdict[str, Work] = defaultdict(Work)
         self._fills = Work()
+        self._collectives: set[str] = set()
         self._counters: defaultdict[tuple[str, str], events.Counter] = defaultdict(events.Counter)
         self._unfinished: list[UnfinishedRow] = []
         self._stays: defaultdict[tuple[str, str], list[Stay]] = defaultdict(list)
@@ -108,6 +112,7 @@ class SummaryBuilder:
         while self._running:
             self._fold(self._running.popitem()[1])
         by_kernel = work_rows(self._kernels)
+        collectives = [row for row in by_kernel if row.name in self._collectives]
         return Summary(
             version=SUMMARY_VERSION,
             kernels=sum(work.launches for work in self._kernels.values()),
@@ -126,11 +131,14 @@ class SummaryBuilder:
             bytes_inexact=self._bytes_inexact,
             counters=counter_rows(self._counters, by_kernel),
             unfinished=sorted(self._unfinished, key=lambda row: -row.age_s),
+            collectives=together("collectives", collectives) if collectives else None,
+            collective_kernels=[row.name for row in collectives],
         )
 
     def _fold(self, batch: Batch) -> None:
         self._processes.append((batch.process.started_ns, describe(batch)))
         self._lost.update(batch.lost)
+        self._collectives |= batch.collectives
         for device in batch.devices:
             for totals, named in (
                 (self._kernels, device.kernels.items()),

@@ -24,6 +24,7 @@ class Trace(Struct, frozen=True):
     attributes: dict[str, str | int | float | bool]
     interval_ns: tuple[int, int] | None  # The root covers this, and always its children.
     events: list[Event]
+    collectives: frozenset[str] = frozenset()  # See `Batch`.
 
     @property
     def spans(self) -> int:
@@ -42,7 +43,8 @@ class EveryEvent:
     def add(self, batch: Batch) -> Iterator[Trace]:
         for offset in range(0, len(batch.events), EVENTS_PER_TRACE):
             events = batch.events[offset : offset + EVENTS_PER_TRACE]
-            yield Trace(batch.process, (batch.time_ns, offset), "GPU events", {}, None, events)
+            key = (batch.time_ns, offset)
+            yield Trace(batch.process, key, "GPU events", {}, None, events, batch.collectives)
 
     def flush(self) -> Iterator[Trace]:
         return iter(())
@@ -111,14 +113,24 @@ class _Interval:
         gpus = [device.id for device in batch.devices if device.id]
         if len(gpus) == 1:
             attributes["hw.id"] = gpus[0]
-        yield Trace(batch.process, interval_ns, "GPU summary", attributes, interval_ns, children)
+        yield Trace(
+            batch.process,
+            interval_ns,
+            "GPU summary",
+            attributes,
+            interval_ns,
+            children,
+            batch.collectives,
+        )
 
 
 def _counts(batch: Batch) -> dict[str, int]:
     devices = batch.devices
     copies = [work for device in devices for work in device.copies.values()]
+    collectives = [d.kernels[n] for d in devices for n in batch.collectives if n in d.kernels]
     return {
         "gputap.kernel.launches": sum(w.launches for d in devices for w in d.kernels.values()),
+        "gputap.collective.launches": sum(work.launches for work in collectives),
         "gputap.graph.launches": sum(w.launches for d in devices for w in d.graphs.values()),
         "gputap.copy.operations": sum(work.launches for work in copies),
         "gputap.copy.io": sum(work.bytes for work in copies),

@@ -21,12 +21,14 @@ from tests.export.batches import GPU, SECOND, batch, busy_device, exporting, lau
 from tests.testbed.backends import eventually, running_backends
 
 MANUAL = (Path(__file__).parents[2] / "docs/metrics-and-spans.md").read_text()
+COLLECTIVES = frozenset(["gemm"])
 
 
 def test_the_table_of_metrics_is_what_is_exported():
     rows = re.findall(r"(?m)^\| `(gputap\.\S+)` \| (.+?) \| `(\S+)` \| (?:(`.+?`) )?\|", MANUAL)
     exported = {}
-    for point in ProcessPoints().update(batch(busy_device(), lost={"ring_full": 1})):
+    totals = batch(busy_device(), lost={"ring_full": 1}, collectives=COLLECTIVES)
+    for point in ProcessPoints().update(totals):
         exported.setdefault(point.instrument, set()).update(point.attributes.keys() - {"hw.id"})
     assert sorted(rows) == sorted(
         (metric.name, metric.kind, metric.unit, ", ".join(f"`{key}`" for key in sorted(keys)))
@@ -60,6 +62,7 @@ def test_the_attributes_of_spans_are_those_listed():
         QueueCall("create", GPU, 1, 2, 3),
     ]
     totals = batch(busy_device(), events=events, lost={"ring_full": 1}, ended=True)
+    totals = replace(totals, collectives=COLLECTIVES)
     traces = [*EveryEvent().add(totals), *Summaries(5).add(totals)]
     spans = [span for trace in traces for span in decode.spans(encode_trace(trace).body)]
     listed = set(re.findall(r"`(\w+\.[\w.]+)`", MANUAL.partition("## Spans")[2]))
@@ -72,7 +75,7 @@ async def export_history(endpoint):
     variables = {"OTEL_METRIC_EXPORT_INTERVAL": "0", "GPUTAP_SPANS": "off"}
     async with exporting(endpoint, **variables) as exporter:
         for age_s in range(60, 361, 60):
-            at = partial(batch, at_s=age_s, started_ns=started_ns)
+            at = partial(batch, at_s=age_s, started_ns=started_ns, collectives=COLLECTIVES)
             await exporter.send(at(replace(busy_device(age_s), oldest_age_ns=age_s * SECOND)))
             await exporter.send(at(name="blind", state="aside"))
             await until(lambda: not exporter.delivery.processes_pending)
@@ -80,7 +83,7 @@ async def export_history(endpoint):
 
 def test_the_example_queries_give_the_right_answers(tmp_path):
     queries = re.findall(r"(?m)^# .*\n(\w.*[)\d])$", MANUAL)
-    answers = [[0.5], [1e-9, 0.5], [14 * 360], [0.00099], [100], [7], [360], [1]]
+    answers = [[0.5], [1e-9, 0.5], [1], [14 * 360], [0.00099], [100], [7], [360], [1]]
     # Backends of its own, since the queries take in every process.
     with running_backends(tmp_path) as backends:
         trio.run(export_history, backends.otlp)

@@ -66,6 +66,7 @@ def _encode_children(trace: Trace, trace_field: bytes, root_id: bytes) -> tuple[
                 event.weight,
                 event.size,
                 event.block_size,
+                event.name in trace.collectives,
                 (dispatch > 0) + (complete > 0),
             )
         else:
@@ -104,9 +105,12 @@ def _launch_head(
     weight: int,
     size: int,
     block_size: int,
+    is_collective: bool,
     moments: int,
 ) -> tuple[bytes, int]:
     fields = span_fields.launch(kind, name, device_id, queue, weight, size, block_size)
+    if is_collective and kind == "kernel":
+        fields += span_fields.COLLECTIVE
     return _head(fields, moments)
 
 

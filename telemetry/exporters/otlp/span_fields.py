@@ -9,6 +9,8 @@ from telemetry.events import MemoryCall, QueueCall, WorkKind
 from telemetry.exporters.otlp import protobuf
 from telemetry.names import short_name
 
+COLLECTIVE = protobuf.attributes(9, {"gputap.kernel.collective": True})
+
 _KIND_INTERNAL = protobuf.integer(6, 1)
 _STATUS_CODE_ERROR = protobuf.integer(3, 2)
 
