@@ -4,17 +4,12 @@ python workloads.py train --steps 100
 """
 
 import argparse
-import contextlib
 import hashlib
-import json
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import torch
-import transformers
 
 # A workload builds its state and returns this: one unit of work, which gives its result.
 Step = Callable[[], torch.Tensor]
@@ -33,6 +28,8 @@ def tiny() -> Step:
 
 
 def _llama() -> torch.nn.Module:
+    import transformers  # Slow, and not every workload needs it.
+
     config = transformers.LlamaConfig(
         hidden_size=2048, intermediate_size=5632, num_hidden_layers=16,
         num_attention_heads=16, num_key_value_heads=4, vocab_size=32000,
@@ -92,18 +89,16 @@ def train() -> Step:
 WORKLOADS = {build.__name__: build for build in (tiny, eager_decode, graph_decode, train)}
 
 
-@contextlib.contextmanager
-def kernels_profiled(output: Path) -> Iterator[None]:
-    """Write each kernel's launches and seconds, as torch.profiler sees them, to a JSON file."""
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        yield
-    kernels = defaultdict(lambda: {"launches": 0, "time_s": 0.0})
+def profiler() -> torch.profiler.profile:
+    return torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+
+
+def kernels_of(profile: torch.profiler.profile) -> Iterator[tuple[int, int, str]]:
+    """Each kernel's start and end in nanoseconds, and its name."""
     for event in profile.profiler.kineto_results.events():
         on_gpu = event.device_type() == torch.autograd.DeviceType.CUDA
         if on_gpu and not event.name().startswith(("Memcpy", "Memset")):
-            kernels[event.name()]["launches"] += 1
-            kernels[event.name()]["time_s"] += event.duration_ns() / 1e9
-    output.write_text(json.dumps([{"name": name, **sums} for name, sums in kernels.items()]))
+            yield event.start_ns(), event.start_ns() + event.duration_ns(), event.name()
 
 
 def run(name: str, steps: int) -> None:
@@ -122,7 +117,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Run one PyTorch workload on the GPU.")
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--steps", type=int, default=100)
-    parser.add_argument("--profile", type=Path, metavar="FILE", help="run under torch.profiler")
     parser.add_argument("--deterministic", action="store_true", help="so that checksums repeat")
     args = parser.parse_args()
     if args.steps < 1:
@@ -130,8 +124,7 @@ def main() -> None:
     if args.deterministic:
         os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
         torch.use_deterministic_algorithms(True)
-    with kernels_profiled(args.profile) if args.profile else contextlib.nullcontext():
-        run(args.workload, args.steps)
+    run(args.workload, args.steps)
 
 
 if __name__ == "__main__":

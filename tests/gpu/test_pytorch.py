@@ -1,11 +1,10 @@
 import subprocess
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
-from benchmarks.gpu import accuracy
+from benchmarks.gpu.rig import HERE
 from tests.support.tracing import GPUTAP, trace
 
 pytestmark = pytest.mark.skipif(
@@ -17,18 +16,8 @@ WORKLOADS = ["tiny", "eager_decode", "graph_decode", "train"]
 
 
 @pytest.mark.parametrize("workload", WORKLOADS)
-def test_launch_counts_are_those_of_torch_profiler(workload, tmp_path):
-    arguments = [workload, "--steps", "5"]
-    expected = accuracy.by_name(accuracy.profiled(arguments, tmp_path), "launches")
-    summary = accuracy.traced(arguments, tmp_path)
-    assert accuracy.by_name(summary["by_kernel"], "launches") == expected
-    assert summary["kernels"] > 3000
-    assert [process["state"] for process in summary["processes"]] == ["tracing"]
-
-
-@pytest.mark.parametrize("workload", WORKLOADS)
 def test_results_are_unchanged_with_every_launch_timed(workload):
-    command = [*accuracy.WORKLOAD, workload, "--steps", "5", "--deterministic"]
+    command = [sys.executable, HERE / "workloads.py", workload, "--steps", "5", "--deterministic"]
     alone, traced = (
         subprocess.check_output([*prefix, *command], text=True).split("checksum")[1]
         for prefix in ([], [*GPUTAP, "run", "--level", "full", "--"])
@@ -39,7 +28,7 @@ def test_results_are_unchanged_with_every_launch_timed(workload):
 @pytest.mark.parametrize("level", ["light", "full"])
 @pytest.mark.parametrize("scenario", ["threads", "capture"])
 def test_a_busy_program_is_not_harmed(scenario, level):
-    stress = Path(accuracy.__file__).with_name("stress.py")
+    stress = HERE / "stress.py"
     result = trace([sys.executable, stress, scenario, "5"], level, timeout=150)
     assert result.returncode == 0, result.stderr
     assert result.batch.state == "tracing", result.batch.reason

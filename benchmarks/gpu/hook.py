@@ -1,0 +1,69 @@
+"""A program's hook, through its segment. The ring is left to the collector."""
+
+import time
+from contextlib import closing
+from typing import NamedTuple
+
+from telemetry.collector.clock import boot_ns
+from telemetry.collector.live import live_processes
+from telemetry.collector.segment_file import SegmentFile
+from telemetry.native_hook.control import FOR_EVER_NS
+
+HEARTBEAT_S = 0.1
+_PATIENCE_S = 10
+
+
+class Op(NamedTuple):
+    kind: str
+    name: bytes  # Mangled.
+    direction: str | None
+    in_graph: bool
+    launches: int
+    bytes: int
+    timed: int
+
+
+def ops_of(reading):
+    counts = {op.number: op for op in reading.ops}
+    return [
+        Op(op.kind, op.name, op.direction, op.in_graph, each.launches, each.bytes, each.promised)
+        for op in reading.new_ops
+        for each in [counts[op.number]]
+    ]
+
+
+class Hook:
+    def __init__(self, rig, program):
+        self.program = program
+        found = [each for each in live_processes(rig.directory) if each.pid == program.pid]
+        if not found:
+            raise program.failure("is not traced")
+        self.path = found[0].segment
+        self._segment = SegmentFile(self.path, "metrics")
+
+    def close(self):
+        self._segment.close()
+
+    def read(self):
+        with closing(SegmentFile(self.path, "totals")) as segment:
+            return segment.reader.read()
+
+    def launches_and_timed(self):
+        """Of kernels and whole graphs."""
+        ops = [op for op in ops_of(self.read()) if op.kind in ("kernel", "graph")]
+        own = [op for op in ops if not op.in_graph]
+        return sum(op.launches for op in own), sum(op.timed for op in own)
+
+    def switch(self, level):
+        """Returns the boot time of the heartbeat at which the hook took the level."""
+        self._segment.reader.request_level(level, FOR_EVER_NS)
+        asked_ns, deadline = boot_ns(), time.monotonic() + _PATIENCE_S
+        while time.monotonic() < deadline and self.program.process.poll() is None:
+            control = self._segment.control()
+            if control.heartbeat_ns > asked_ns and control.level == level:
+                return control.heartbeat_ns
+            time.sleep(0.003)
+        status = self.program.process.poll()
+        raise self.program.failure(
+            f"did not go to {level}" if status is None else f"ended early, with status {status}"
+        )

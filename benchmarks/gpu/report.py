@@ -1,0 +1,48 @@
+"""Markdown tables on standard output, the verdict, and the raw results."""
+
+import json
+import sys
+import threading
+import time
+import traceback
+from contextlib import contextmanager
+
+from benchmarks.gpu.rig import ProgramError
+from benchmarks.results import print_heading, print_row, verdict
+
+
+class Report:
+    def __init__(self, json_path=None):
+        self.all_met = True
+        self.raw = {}
+        self._json_path = json_path
+        self._started = time.monotonic()
+        self._lock = threading.RLock()
+
+    def verdict(self, is_met):
+        if not is_met:
+            self.all_met = False
+        return verdict(is_met)
+
+    def table(self, headings, rows):
+        """Given a generator, it prints each row as soon as that is known."""
+        with self._lock:
+            print_heading(*headings)
+            for row in rows:
+                print_row(*map(str, row))
+            if self._json_path:
+                self._json_path.write_text(json.dumps(self.raw))
+
+    def note(self, text):
+        with self._lock:
+            print(f"[{time.monotonic() - self._started:.0f} s] {text}", file=sys.stderr, flush=True)
+
+    @contextmanager
+    def attempt(self, what):
+        """A failure is a miss, and costs nothing else."""
+        try:
+            yield
+        except Exception as error:
+            self.all_met = False
+            why = error if isinstance(error, ProgramError) else traceback.format_exc()
+            self.note(f"FAILED, {what}: {why}")
