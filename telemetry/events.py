@@ -44,8 +44,9 @@ class Work(Struct, frozen=True, gc=False):
     bytes: int = 0
     timed: int = 0  # Launches whose time was measured.
     estimated: int = 0  # Launches whose time was inferred from those.
-    in_graphs: int = 0  # Launches whose time is part of a graph's, and not of `time_ns`.
+    in_graphs: int = 0  # Launches that ran inside a graph, whose time takes in theirs.
     time_ns: int | None = None
+    timed_in_graphs: int = 0  # Only these of `in_graphs` are in `timed` and `time_ns` too.
 
     def __add__(self, other: "Work") -> "Work":
         untimed = self.time_ns is None and other.time_ns is None
@@ -56,6 +57,7 @@ class Work(Struct, frozen=True, gc=False):
             self.estimated + other.estimated,
             self.in_graphs + other.in_graphs,
             None if untimed else (self.time_ns or 0) + (other.time_ns or 0),
+            self.timed_in_graphs + other.timed_in_graphs,
         )
 
 

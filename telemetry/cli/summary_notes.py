@@ -38,10 +38,11 @@ LOSS_CAUSES = {
 
 def mark_of(row: WorkRow) -> str:
     """How far a row's time can be relied on."""
-    outside_graphs = row.launches - row.in_graphs
-    if row.time_s is None or row.timed >= outside_graphs:
+    if 0 < row.timed_in_graphs < row.in_graphs:
+        return AT_LEAST
+    if row.time_s is None or row.timed >= row.timeable:
         return ""
-    return AT_LEAST if row.timed + row.estimated < _NEARLY_ALL * outside_graphs else ESTIMATED
+    return AT_LEAST if row.timed + row.estimated < _NEARLY_ALL * row.timeable else ESTIMATED
 
 
 def notes_on(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -108,7 +109,7 @@ def _footnotes(summary: Summary) -> Iterator[str]:
     work = together("", rows)
     if any(process.source == "synthetic" for process in summary.processes):
         yield "The synthetic GPU is made up; everything that measured it is real."
-    if timeable := work.launches - work.in_graphs:
+    if timeable := work.timeable:
         exact = " Counts are exact." if _saw_everything(summary) else ""
         yield f"Timed {work.timed:,} of {plural(timeable, 'launch')}.{exact}"
     else:
@@ -124,7 +125,9 @@ def _footnotes(summary: Summary) -> Iterator[str]:
         yield "A counter's mean is over the launches for which it was read."
     if summary.collectives and summary.collectives.time_s:
         yield "A collective's time includes its wait for the other GPUs."
-    if work.in_graphs:
+    if work.timed_in_graphs:
+        yield "What runs in a graph is in the graph's time as well as in its own."
+    elif work.in_graphs:
         yield "What runs in a graph is in the graph's time, and not in its own."
     if any(gpu.processes > 1 for gpu in summary.gpus):
         yield "Where processes share a GPU, busy is their sum and peak is the largest's."

@@ -39,16 +39,25 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
     for gpu in summary.gpus:
         page.line()
         _gpu(page, gpu)
-    device_time_s = sum(row.time_s or 0 for row in (*summary.by_kernel, *summary.by_graph))
-    _work(page, "Graph", summary.by_graph, _TOP_GRAPHS, device_time_s)
-    _work(page, "Kernel", summary.by_kernel, _TOP_KERNELS, device_time_s)
-    _collectives(page, summary, device_time_s)
+    graphs_s, kernels_s = _wholes_s(summary)
+    _work(page, "Graph", summary.by_graph, _TOP_GRAPHS, graphs_s)
+    _work(page, "Kernel", summary.by_kernel, _TOP_KERNELS, kernels_s)
+    _collectives(page, summary, kernels_s)
     counter_tables(page, summary.counters, _TOP_KERNELS)
     _transfers(page, summary)
     _memory(page, summary)
     page.line()
     for text, style in notes_on(summary):
         page.note(text, style)
+
+
+def _wholes_s(summary: Summary) -> tuple[float, float]:
+    """What a graph's share is of, and a kernel's. Times that overlap cannot be added up."""
+    kernels = together("", summary.by_kernel)
+    graphs_s, kernels_s = together("", summary.by_graph).time_s or 0, kernels.time_s or 0
+    if kernels.timed_in_graphs:
+        return graphs_s, kernels_s
+    return graphs_s + kernels_s, graphs_s + kernels_s
 
 
 def _heading(page: Page, summary: Summary, title: str) -> None:

@@ -57,6 +57,7 @@ class SeriesBudget:
         scores = {name: score * _DECAY for name, score in self._scores.items()}
         for name, work in increments.items():
             untimed = work.launches if work.time_ns is None else work.in_graphs
+            untimed -= work.timed_in_graphs
             scores[name] = scores.get(name, 0) + (work.time_ns or 0) + untimed * typical_ns
         self._scores = scores
 
@@ -107,4 +108,5 @@ def _increment(before: Work, now: Work) -> Work:
         estimated=max(now.estimated - before.estimated, 0),
         in_graphs=max(now.in_graphs - before.in_graphs, 0),
         time_ns=None if now.time_ns is None else max(now.time_ns - (before.time_ns or 0), 0),
+        timed_in_graphs=max(now.timed_in_graphs - before.timed_in_graphs, 0),
     )

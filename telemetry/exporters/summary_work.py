@@ -15,6 +15,11 @@ class WorkRow(Struct, frozen=True):
     estimated: int
     in_graphs: int
     time_s: float | None
+    timed_in_graphs: int = 0
+
+    @property
+    def timeable(self) -> int:
+        return self.launches - self.in_graphs + self.timed_in_graphs
 
 
 class CounterRow(Struct, frozen=True):
@@ -46,6 +51,7 @@ def work_rows(totals: Mapping[str, Work]) -> list[WorkRow]:
             estimated=work.estimated,
             in_graphs=work.in_graphs,
             time_s=None if work.time_ns is None else work.time_ns / 1e9,
+            timed_in_graphs=work.timed_in_graphs,
         )
         for name, work in totals.items()
     ]
@@ -82,4 +88,5 @@ def together(name: str, rows: list[WorkRow]) -> WorkRow:
         estimated=sum(row.estimated for row in rows),
         in_graphs=sum(row.in_graphs for row in rows),
         time_s=sum(times) if times else None,
+        timed_in_graphs=sum(row.timed_in_graphs for row in rows),
     )

@@ -8,8 +8,10 @@ import pytest
 
 from telemetry.cli.summary_view import render_summary
 from telemetry.cli.terminal import Page
+from telemetry.events import Work
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.native_hook.bindings import c
+from tests.export.batches import batch, device, timed
 from tests.support.segment import SECOND
 
 
@@ -116,3 +118,20 @@ def test_a_process_that_dies_stuck_says_on_what(make_segment, summarise, names, 
     assert f"When train (PID 1234) was last seen, {told}" in " ".join(text.split())
     (row,) = summary["unfinished"]
     assert (row["gpu"], row["age_s"], row["suspects"][0]) == ("GPU-a", 7, names[0])
+
+
+def test_kernels_timed_inside_a_graph_are_not_added_to_its_time():
+    kernels = {
+        "whole": timed(4, 3 * SECOND, in_graphs=4, timed_in_graphs=4),
+        "part": Work(4, timed=2, in_graphs=4, timed_in_graphs=2, time_ns=SECOND),
+    }
+    builder, screen = SummaryBuilder(), io.StringIO()
+    builder.add(batch(device(kernels=kernels, graphs={"g1": timed(4, 5 * SECOND)}), ended=True))
+
+    render_summary(Page(screen), builder.finish(None), "job")
+
+    text = screen.getvalue()
+    assert re.search(r"g1 +4 +5.00 s +100%", text)
+    assert re.search(r"whole +4 +4 +3.00 s +75%.*\n  part +4 +4 +>1.00 s +25%", text)
+    assert "Timed 10 of 10 launches" in text
+    assert "in the graph's time as well as in its own" in text
