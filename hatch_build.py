@@ -26,8 +26,9 @@ LIBRARIES = {
     "synth": ("synth", "core"),
 }
 
-# A dispatch passes through five files in some nanoseconds, so calls between them count.
-EXTRA_FLAGS = {"hsa": ["-flto"]}
+# A launch passes through five files in some nanoseconds, so calls between them count. A
+# wrapper that copied two arguments as one vector would stall on the stores that made them.
+EXTRA_FLAGS = {"cuda": ["-flto", "-mno-implicit-float"], "hsa": ["-flto"]}
 
 COMPILE = [
     *(sys.executable, "-m", "ziglang", "cc", "-target", f"{platform.machine()}-linux-gnu.2.17"),

@@ -89,6 +89,12 @@ class Cuda(Driver):
                 self.launch(kernel, stream=capture.stream)
         return capture.graph
 
+    def nodes_of(self, graph):
+        """In the order in which they were added."""
+        nodes, count = (ctypes.c_uint64 * 64)(), ctypes.c_size_t(64)
+        self.call("cuGraphGetNodes", graph, nodes, ctypes.byref(count))
+        return nodes[: count.value][::-1]
+
     def instantiate(self, graph):
         return self.get("cuGraphInstantiateWithFlags", graph, 0)
 

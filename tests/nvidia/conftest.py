@@ -1,14 +1,8 @@
 import pytest
 
-from tests.nvidia.rig import HERE, Rig, compile_c
+from tests.nvidia.rig import build_stub
 
 
 @pytest.fixture(scope="session")
 def rig(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stub-driver")
-    compile_c(
-        folder / "libcuda.so.1",
-        *sorted((HERE / "stub").glob("*.c")),
-        *("-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic,-soname,libcuda.so.1"),
-    )
-    return Rig(folder)
+    return build_stub(tmp_path_factory.mktemp("stub-driver"))

@@ -24,6 +24,15 @@ def compile_c(output, *arguments, **toolchain):
     return compiler.compile_c(output, "-O1", "-Wno-extra", *arguments, **toolchain)
 
 
+def build_stub(folder):
+    compile_c(
+        folder / "libcuda.so.1",
+        *sorted((HERE / "stub").glob("*.c")),
+        *("-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic,-soname,libcuda.so.1"),
+    )
+    return Rig(folder)
+
+
 def launches(works):
     return {name: work.launches for name, work in works.items()}
 

@@ -95,17 +95,19 @@ def test_an_updated_graph_is_counted_by_its_new_nodes(rig):
     assert not gpu.graph_nodes_inexact
 
 
-@pytest.mark.parametrize("cause", ["conditional node", "edited node"])
+@pytest.mark.parametrize("cause", ["conditional node", "edited child"])
 def test_counts_that_cannot_be_known_are_marked_inexact(rig, cause):
     def scenario(cuda, cause):
         cuda.use()
         graph = cuda.graph_of(cuda.kernel("k"))
-        node_type = 13 if cause == "conditional node" else 5
-        node = cuda.get("cuGraphAddNode", graph, 0, 0, struct.pack("i", node_type))
+        child = cuda.graph_of(cuda.kernel("inner"))
+        node = cuda.get("cuGraphAddChildGraphNode", graph, 0, 0, child)
+        if cause == "conditional node":
+            cuda.get("cuGraphAddNode", graph, 0, 0, struct.pack("i", 13))
         executable = cuda.instantiate(graph)
         cuda.replay(executable)
-        if cause == "edited node":
-            cuda.call("cuGraphNodeSetEnabled", executable, node, 0)
+        if cause == "edited child":
+            cuda.call("cuGraphExecChildGraphNodeSetParams", executable, node, child)
         cuda.replay(executable)
 
     gpu = rig.run(scenario, cause).gpu

@@ -28,9 +28,9 @@ typedef struct CUmod_st *CUmodule;
 typedef struct CUstream_st *CUstream;
 
 /* Only ever passed on. */
-typedef struct opaque CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_KERNEL_NODE_PARAMS_v1,
-    CUdriverProcAddressQueryResult, CUgraphEdgeData, CUgraphExecUpdateResult,
-    CUgraphExecUpdateResultInfo, CUgraphNodeParams, CUlaunchAttribute, CUmemcpyAttributes;
+typedef struct opaque CUDA_GRAPH_INSTANTIATE_PARAMS, CUdriverProcAddressQueryResult,
+    CUgraphEdgeData, CUgraphExecUpdateResult, CUgraphExecUpdateResultInfo, CUlaunchAttribute,
+    CUmemcpyAttributes;
 
 #define CU_STREAM_LEGACY ((CUstream)1)
 #define CU_STREAM_PER_THREAD ((CUstream)2)
@@ -78,6 +78,7 @@ typedef enum {
 typedef enum {
     CU_GRAPH_NODE_TYPE_KERNEL = 0,
     CU_GRAPH_NODE_TYPE_MEMCPY = 1,
+    CU_GRAPH_NODE_TYPE_MEMSET = 2,
     CU_GRAPH_NODE_TYPE_GRAPH = 4,
     CU_GRAPH_NODE_TYPE_CONDITIONAL = 13,
 } CUgraphNodeType;
@@ -94,6 +95,15 @@ typedef struct {
     CUlaunchAttribute *attrs;
     unsigned numAttrs;
 } CUlaunchConfig;
+
+typedef struct {
+    CUfunction func;
+    unsigned gridDimX, gridDimY, gridDimZ;
+    unsigned blockDimX, blockDimY, blockDimZ;
+    unsigned sharedMemBytes;
+    void **kernelParams;
+    void **extra;
+} CUDA_KERNEL_NODE_PARAMS_v1;
 
 typedef struct {
     CUfunction func;
@@ -147,5 +157,25 @@ typedef struct {
     size_t dstPitch, dstHeight;
     size_t WidthInBytes, Height, Depth;
 } CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER;
+
+typedef struct {
+    int flags, reserved;
+    CUcontext copyCtx;
+    CUDA_MEMCPY3D copyParams;
+} CUDA_MEMCPY_NODE_PARAMS;
+
+typedef struct {
+    CUdeviceptr dst;
+    size_t pitch;
+    unsigned value, elementSize;
+    size_t width, height;
+} CUDA_MEMSET_NODE_PARAMS;
+
+typedef struct {
+    CUgraphNodeType type;
+    int reserved0[3];
+    long long reserved1[29]; /* In a union with each type's parameters. */
+    long long reserved2;
+} CUgraphNodeParams;
 
 #endif

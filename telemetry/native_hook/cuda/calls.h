@@ -74,11 +74,6 @@ struct gt_instantiate_call {
 };
 GT_ONLY_AFTER(instantiate);
 
-struct gt_edit_graph_call {
-    CUgraphExec exec;
-};
-GT_ONLY_AFTER(edit_graph);
-
 struct gt_graph_call {
     CUgraphExec exec;
     CUstream stream;
@@ -92,6 +87,21 @@ struct gt_destroy_graph_call {
     CUgraphExec exec;
 };
 GT_ONLY_BEFORE(destroy_graph);
+
+/* graph_edits.c */
+
+struct gt_edit_graph_call {
+    CUgraphExec exec;
+    CUgraphNode node;
+    /* With none of these, the edit is one that cannot be followed. */
+    const CUDA_KERNEL_NODE_PARAMS_v1 *kernel_v1;
+    const CUDA_KERNEL_NODE_PARAMS_v2 *kernel;
+    const CUDA_MEMCPY3D *copy;
+    const CUDA_MEMSET_NODE_PARAMS *fill;
+    const CUgraphNodeParams *any;
+    const unsigned *enabled;
+};
+GT_ONLY_AFTER(edit_graph);
 
 /* copies.c */
 
@@ -107,14 +117,25 @@ struct gt_copy_call {
 GT_AROUND(copy);
 
 struct gt_copy_batch_call {
-    const CUdeviceptr *to, *from;
-    const size_t *bytes;
-    size_t count;
+    struct gt_copy_batch batch;
     CUstream stream;
 
     struct gt_launch launch;
 };
 GT_AROUND(copy_batch);
+
+/* fills.c */
+
+struct gt_fill_call {
+    CUdeviceptr address;
+    uint64_t bytes;
+    CUstream stream;
+    bool blocking;
+
+    struct gt_launch launch;
+    uint64_t begin_ns;
+};
+GT_AROUND(fill);
 
 /* memory.c */
 

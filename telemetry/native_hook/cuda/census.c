@@ -2,111 +2,136 @@
 
 #include <stdlib.h>
 
-#include "copy_ends.h"
-#include "hash.h"
-#include "kernels.h"
-
-/* A sum, since the driver lists nodes in no promised order. Sizes go in only roughly, or a graph
- * that is updated for each input would be a new graph each time. */
-static void fingerprint(struct gt_census *census, uint64_t what, uint64_t size)
+static struct gt_tally *tally_of(struct gt_census *census, struct gt_op *op)
 {
-    census->fingerprint += gt_hash_mix(gt_hash_mix(1, what), gt_stratum_of(size));
-}
-
-static bool tally(struct gt_census *census, struct gt_op *op, uint64_t bytes)
-{
-    size_t i = 0;
-    while (i < census->count && census->tallies[i].op != op)
-        i++;
-    if (i == census->count) {
-        struct gt_tally *longer = realloc(census->tallies, (i + 1) * sizeof *longer);
-        if (!longer)
-            return false;
-        longer[census->count++] = (struct gt_tally){.op = op};
-        census->tallies = longer;
+    for (size_t i = 0; i < census->count; i++)
+        if (census->tallies[i].op == op)
+            return &census->tallies[i];
+    struct gt_tally *longer = realloc(census->tallies, (census->count + 1) * sizeof *longer);
+    if (!longer) {
+        census->inexact = true;
+        return NULL;
     }
-    census->tallies[i].nodes++;
-    census->tallies[i].bytes += bytes;
-    return true;
+    census->tallies = longer;
+    longer[census->count] = (struct gt_tally){.op = op};
+    return &longer[census->count++];
 }
 
-static bool add_kernel(struct gt_census *census, CUgraphNode node)
+/* `times` is 1, or -1 to take it out again. */
+static void count_node(struct gt_census *census, const struct gt_node *node, int times)
 {
-    CUDA_KERNEL_NODE_PARAMS_v2 kernel = {0};
-    if (gt_driver.cuGraphKernelNodeGetParams(node, &kernel) != CUDA_SUCCESS)
-        return false;
-    uint32_t device = (gt_known_context(kernel.ctx) ?: census->context)->device;
-    struct gt_kernel_node known = gt_kernel_node(kernel.func ?: (CUfunction)kernel.kern, device);
-    uint64_t blocks = (uint64_t)kernel.gridDimX * kernel.gridDimY * kernel.gridDimZ;
-    fingerprint(census, known.name_hash, blocks);
-    return tally(census, known.op, 0);
+    if (node->disabled)
+        return;
+    /* A sum, since the driver lists nodes in no promised order. */
+    census->fingerprint += times * node->work.fingerprint;
+    struct gt_tally *tally = node->work.op ? tally_of(census, node->work.op) : NULL;
+    if (tally) {
+        tally->nodes += times;
+        tally->bytes += times * node->work.bytes;
+    }
 }
 
-static bool add_copy(struct gt_census *census, CUgraphNode node)
-{
-    CUDA_MEMCPY3D parameters = {0};
-    if (gt_driver.cuGraphMemcpyNodeGetParams(node, &parameters) != CUDA_SUCCESS)
-        return false;
-    struct gt_copy copy = gt_copy_3d(&parameters);
-    struct gt_route route = gt_route(&copy, census->context);
-    fingerprint(census, gt_hash_mix(CU_GRAPH_NODE_TYPE_MEMCPY, route.direction << 8), copy.bytes);
-    return tally(census, gt_copy_op(route.device, GT_OP_IN_GRAPH, route.direction, copy.bytes),
-                 copy.bytes);
-}
-
-static bool add_graph(struct gt_census *census, CUgraph graph);
+static bool add_graph(struct gt_census *census, CUgraph graph, bool editable);
 
 /* These return whether all was counted. */
-static bool add_node(struct gt_census *census, CUgraphNode node)
+static bool read_node(struct gt_census *census, struct gt_node *node)
 {
     CUgraphNodeType type;
-    CUgraph child;
-    if (gt_driver.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS)
+    if (gt_driver.cuGraphNodeGetType(node->handle, &type) != CUDA_SUCCESS)
         return false;
     switch (type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL:
-        return add_kernel(census, node);
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return add_copy(census, node);
-    case CU_GRAPH_NODE_TYPE_GRAPH:
-        return gt_driver.cuGraphChildGraphNodeGetGraph(node, &child) == CUDA_SUCCESS &&
-               add_graph(census, child);
+    case CU_GRAPH_NODE_TYPE_KERNEL: {
+        CUDA_KERNEL_NODE_PARAMS_v2 kernel = {0};
+        if (gt_driver.cuGraphKernelNodeGetParams(node->handle, &kernel) == CUDA_SUCCESS)
+            node->work = gt_kernel_work(&kernel, census->context);
+        return node->work.op;
+    }
+    case CU_GRAPH_NODE_TYPE_MEMCPY: {
+        CUDA_MEMCPY3D copy = {0};
+        if (gt_driver.cuGraphMemcpyNodeGetParams(node->handle, &copy) == CUDA_SUCCESS)
+            node->work = gt_copy_work(&copy, census->context);
+        return node->work.op;
+    }
+    case CU_GRAPH_NODE_TYPE_MEMSET: {
+        CUDA_MEMSET_NODE_PARAMS fill = {0};
+        if (gt_driver.cuGraphMemsetNodeGetParams(node->handle, &fill) == CUDA_SUCCESS)
+            node->work = gt_fill_work(&fill, census->context);
+        return node->work.op;
+    }
+    case CU_GRAPH_NODE_TYPE_GRAPH: {
+        CUgraph child;
+        return gt_driver.cuGraphChildGraphNodeGetGraph(node->handle, &child) == CUDA_SUCCESS &&
+               add_graph(census, child, false);
+    }
     default:
-        fingerprint(census, type, 0);
+        node->work = gt_other_work(type);
         /* Only the device knows how often a conditional's body runs. Later types are unknown. */
         return type < CU_GRAPH_NODE_TYPE_CONDITIONAL;
     }
 }
 
-static bool add_graph(struct gt_census *census, CUgraph graph)
+static bool add_graph(struct gt_census *census, CUgraph graph, bool editable)
 {
     size_t count = 0;
     if (gt_driver.cuGraphGetNodes(graph, NULL, &count) != CUDA_SUCCESS)
         return false;
     if (count == 0)
         return true;
-    CUgraphNode *nodes = calloc(count, sizeof *nodes);
-    bool listed = nodes && gt_driver.cuGraphGetNodes(graph, nodes, &count) == CUDA_SUCCESS;
+    CUgraphNode *handles = calloc(count, sizeof *handles);
+    bool listed = handles && gt_driver.cuGraphGetNodes(graph, handles, &count) == CUDA_SUCCESS;
+    if (editable)
+        census->nodes = calloc(count, sizeof *census->nodes);
     bool exact = listed;
-    for (size_t i = 0; listed && i < count; i++)
-        exact &= add_node(census, nodes[i]);
-    free(nodes);
+    for (size_t i = 0; listed && i < count; i++) {
+        struct gt_node node = {.handle = handles[i]};
+        exact &= read_node(census, &node);
+        count_node(census, &node, 1);
+        if (editable && census->nodes && node.work.op)
+            census->nodes[census->node_count++] = node;
+    }
+    free(handles);
     return exact;
 }
 
-struct gt_census *gt_take_census(CUgraph graph, const struct gt_context *context)
+static int by_handle(const void *left, const void *right)
+{
+    const struct gt_node *a = left, *b = right;
+    return (a->handle > b->handle) - (a->handle < b->handle);
+}
+
+struct gt_census *gt_take_census(CUgraph graph, const struct gt_context *context, bool editable)
 {
     struct gt_census *census = calloc(1, sizeof *census);
-    if (census) {
-        census->context = context;
-        census->inexact = !add_graph(census, graph);
-    }
+    if (!census)
+        return NULL;
+    census->context = context;
+    if (!add_graph(census, graph, editable))
+        census->inexact = true;
+    if (census->nodes)
+        qsort(census->nodes, census->node_count, sizeof *census->nodes, by_handle);
     return census;
 }
 
 void gt_free_census(struct gt_census *census)
 {
-    if (census)
-        free(census->tallies);
+    if (!census)
+        return;
+    free(census->tallies);
+    free(census->nodes);
     free(census);
+}
+
+struct gt_node *gt_find_node(const struct gt_census *census, CUgraphNode handle)
+{
+    struct gt_node wanted = {.handle = handle};
+    return census->nodes
+               ? bsearch(&wanted, census->nodes, census->node_count, sizeof wanted, by_handle)
+               : NULL;
+}
+
+void gt_replace_node(struct gt_census *census, struct gt_node *node, struct gt_node replacement)
+{
+    count_node(census, node, -1);
+    *node = replacement;
+    count_node(census, node, 1);
 }

@@ -5,6 +5,8 @@
 
 #include "core/map.h"
 
+uint64_t gt_handles_epoch;
+
 static struct gt_map contexts;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_context *all, *unused;
@@ -62,7 +64,7 @@ static struct gt_context *add(CUcontext handle, CUdevice ordinal, uint32_t devic
     return context;
 }
 
-static struct gt_context *meet(CUcontext handle)
+GT_RARE static struct gt_context *meet(CUcontext handle)
 {
     CUdevice ordinal;
     struct gt_visit visit = gt_enter(handle);
@@ -94,6 +96,7 @@ void gt_hide_context(struct gt_context *context)
     pthread_mutex_lock(&lock);
     if (gt_known_context(context->handle) == context)
         gt_map_remove(&contexts, (uintptr_t)context->handle);
+    gt_add_release(&gt_handles_epoch, 1);
     pthread_mutex_unlock(&lock);
 }
 

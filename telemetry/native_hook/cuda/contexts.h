@@ -21,6 +21,9 @@ struct gt_context {
     struct gt_context *next_unused;
 };
 
+/* Rises after a context's or a stream's handle has lost its meaning. */
+extern uint64_t gt_handles_epoch;
+
 /* The segment's index for what this process calls device `ordinal`; GT_HOST if there is none. */
 uint32_t gt_device_of(CUdevice ordinal);
 

@@ -10,22 +10,24 @@ void gt_before_copy(struct gt_copy_call *call)
     uint8_t flags = may_block ? GT_OP_UNTIMED : 0;
     launch->op = gt_copy_op(route.device, flags, route.direction, call->copy.bytes);
     if (may_block && route.direction == GT_DEVICE_TO_HOST) {
-        /* It returns with the data, so this is where a program that reads a result waits. */
+        /* It returns with the data, so all that came before it has ended. */
         call->drains = gt_mark(launch->stream);
         call->drains.position++;
-        call->begin_ns = gt_now_ns();
-    } else if (!may_block && route.direction != GT_HOST_TO_HOST) {
-        gt_launch_sample(launch, call->stream);
     }
+    if (may_block)
+        call->begin_ns = gt_now_ns();
+    else if (route.direction != GT_HOST_TO_HOST)
+        gt_launch_sample(launch, call->stream);
 }
 
 void gt_after_copy(struct gt_copy_call *call, CUresult result)
 {
     uint64_t bytes = call->copy.bytes;
-    if (gt_launch_end(&call->launch, result, bytes, bytes, 0) && call->drains.stream) {
-        gt_waited(call->drains.stream->context->device, gt_now_ns() - call->begin_ns);
+    if (!gt_launch_end(&call->launch, result, bytes, bytes, 0) || !call->begin_ns)
+        return;
+    gt_waited(call->launch.stream->context->device, gt_now_ns() - call->begin_ns);
+    if (call->drains.stream)
         gt_mark_reached(call->drains);
-    }
 }
 
 void gt_before_copy_batch(struct gt_copy_batch_call *call)
@@ -40,9 +42,8 @@ void gt_after_copy_batch(struct gt_copy_batch_call *call, CUresult result)
     if (!stream)
         return;
     gt_end_turn(stream);
-    for (size_t i = 0; result == CUDA_SUCCESS && i < call->count; i++) {
-        struct gt_copy copy = {gt_anywhere(call->to[i]), gt_anywhere(call->from[i]),
-                               call->bytes[i]};
+    for (size_t i = 0; result == CUDA_SUCCESS && i < call->batch.count; i++) {
+        struct gt_copy copy = gt_batched_copy(&call->batch, i);
         struct gt_route route = gt_route(&copy, stream->context);
         gt_count(gt_copy_op(route.device, GT_OP_UNTIMED, route.direction, copy.bytes),
                  stream->queue, copy.bytes);

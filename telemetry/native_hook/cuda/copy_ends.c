@@ -25,6 +25,12 @@ struct gt_copy gt_copy_3d(const CUDA_MEMCPY3D *c)
                             c->WidthInBytes * c->Height * c->Depth};
 }
 
+struct gt_copy gt_batched_copy(const struct gt_copy_batch *batch, size_t index)
+{
+    return (struct gt_copy){gt_anywhere(batch->to[index]), gt_anywhere(batch->from[index]),
+                            batch->bytes[index]};
+}
+
 struct place {
     bool host;
     bool pageable;
@@ -39,18 +45,12 @@ static struct place locate(struct gt_copy_end end, const struct gt_context *cont
     if (end.type == CU_MEMORYTYPE_ARRAY || (end.type == CU_MEMORYTYPE_DEVICE && !precisely))
         return place;
 
-    /* Unlike its singular, this call does not fail on memory that the driver has never seen. */
-    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    CUmemorytype type = 0;
-    CUdevice ordinal = -1;
-    gt_driver.cuPointerGetAttributes(GT_COUNT(wanted), wanted, (void *[]){&type, &ordinal},
-                                     end.address);
-    place.host = end.type == CU_MEMORYTYPE_UNIFIED ? type != CU_MEMORYTYPE_DEVICE
+    struct gt_pointer pointer = gt_pointer(end.address);
+    place.host = end.type == CU_MEMORYTYPE_UNIFIED ? pointer.type != CU_MEMORYTYPE_DEVICE
                                                    : end.type == CU_MEMORYTYPE_HOST;
-    place.pageable = place.host && type != CU_MEMORYTYPE_HOST;
-    if (type == CU_MEMORYTYPE_DEVICE && ordinal >= 0)
-        place.ordinal = ordinal;
+    place.pageable = place.host && pointer.type != CU_MEMORYTYPE_HOST;
+    if (pointer.type == CU_MEMORYTYPE_DEVICE && pointer.ordinal >= 0)
+        place.ordinal = pointer.ordinal;
     return place;
 }
 

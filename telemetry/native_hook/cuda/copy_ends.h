@@ -34,6 +34,14 @@ static inline struct gt_copy_end gt_anywhere(CUdeviceptr address)
 struct gt_copy gt_copy_2d(const CUDA_MEMCPY2D *copy);
 struct gt_copy gt_copy_3d(const CUDA_MEMCPY3D *copy);
 
+struct gt_copy_batch {
+    size_t count;
+    const CUdeviceptr *to, *from;
+    const size_t *bytes;
+};
+
+struct gt_copy gt_batched_copy(const struct gt_copy_batch *batch, size_t index);
+
 struct gt_route {
     enum gt_direction direction;
     uint32_t device; /* The one to charge. */

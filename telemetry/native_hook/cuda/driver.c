@@ -61,6 +61,19 @@ bool gt_start_tracing(void)
     return gt_active();
 }
 
+struct gt_pointer gt_pointer(CUdeviceptr address)
+{
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    struct gt_pointer pointer = {.ordinal = -1};
+    /* Unlike its singular, this call does not fail on memory that the driver has never seen. */
+    gt_driver.cuPointerGetAttributes(GT_COUNT(wanted), wanted,
+                                     (void *[]){&pointer.type, &pointer.managed, &pointer.ordinal},
+                                     address);
+    return pointer;
+}
+
 struct gt_visit gt_enter(CUcontext context)
 {
     struct gt_visit visit = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED};

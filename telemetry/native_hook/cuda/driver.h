@@ -21,6 +21,14 @@ static inline bool gt_tracing(void)
     return gt_likely(gt_active()) || gt_start_tracing();
 }
 
+/* What the driver knows of an address. The type is 0 for memory that it has never seen. */
+struct gt_pointer {
+    CUmemorytype type;
+    unsigned managed;
+    CUdevice ordinal;
+};
+struct gt_pointer gt_pointer(CUdeviceptr address);
+
 /* Brackets calls of our own that need `context`, or that would invalidate a graph capture in
  * progress on some other thread. Leaving restores the thread as it was. */
 struct gt_visit {

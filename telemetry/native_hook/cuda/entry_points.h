@@ -36,12 +36,12 @@ TWO(cuLaunchKernel, , 4000, _ptsz, 7000,
     (CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
      unsigned shared, CUstream s, void **parameters, void **extra),
     (f, gx, gy, gz, bx, by, bz, shared, s, parameters, extra),
-    kernel, .function = f, .stream = STREAM(s), .shape = gt_shape(gx, gy, gz, bx, by, bz))
+    kernel, .function = f, .stream = STREAM(s), .shape = gt_shape(gx, gy, gz, bx, by, bz, shared))
 TWO(cuLaunchCooperativeKernel, , 9000, _ptsz, 9000,
     (CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
      unsigned shared, CUstream s, void **parameters),
     (f, gx, gy, gz, bx, by, bz, shared, s, parameters),
-    kernel, .function = f, .stream = STREAM(s), .shape = gt_shape(gx, gy, gz, bx, by, bz))
+    kernel, .function = f, .stream = STREAM(s), .shape = gt_shape(gx, gy, gz, bx, by, bz, shared))
 TWO(cuLaunchKernelEx, , 11060, _ptsz, 11060,
     (const CUlaunchConfig *config, CUfunction f, void **parameters, void **extra),
     (config, f, parameters, extra),
@@ -86,23 +86,23 @@ ONE(cuGraphExecUpdate, _v2, 12000,
     (exec, graph, outcome),
     instantiate, .exec = &exec, .graph = graph, .update = true)
 
-ONE(cuGraphExecKernelNodeSetParams, , 10010,
-    (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *to), (exec, node, to),
-    edit_graph, .exec = exec)
-ONE(cuGraphExecKernelNodeSetParams, _v2, 12000,
-    (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *to), (exec, node, to),
-    edit_graph, .exec = exec)
-ONE(cuGraphExecMemcpyNodeSetParams, , 10020,
-    (CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *to, CUcontext context),
-    (exec, node, to, context),
-    edit_graph, .exec = exec)
-ONE(cuGraphExecChildGraphNodeSetParams, , 11010,
-    (CUgraphExec exec, CUgraphNode node, CUgraph to), (exec, node, to), edit_graph, .exec = exec)
-ONE(cuGraphExecNodeSetParams, , 12020,
-    (CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *to), (exec, node, to),
-    edit_graph, .exec = exec)
-ONE(cuGraphNodeSetEnabled, , 11060,
-    (CUgraphExec exec, CUgraphNode node, unsigned to), (exec, node, to), edit_graph, .exec = exec)
+#define LIST(...) __VA_ARGS__
+#define EDIT(name, suffix, since, parameters, arguments, ...) \
+    ONE(name, suffix, since, \
+        (CUgraphExec exec, CUgraphNode node, LIST parameters), (exec, node, LIST arguments), \
+        edit_graph, .exec = exec, .node = node, __VA_ARGS__)
+
+EDIT(cuGraphExecKernelNodeSetParams, , 10010, (const CUDA_KERNEL_NODE_PARAMS_v1 *to), (to),
+     .kernel_v1 = to)
+EDIT(cuGraphExecKernelNodeSetParams, _v2, 12000, (const CUDA_KERNEL_NODE_PARAMS_v2 *to), (to),
+     .kernel = to)
+EDIT(cuGraphExecMemcpyNodeSetParams, , 10020,
+     (const CUDA_MEMCPY3D *to, CUcontext context), (to, context), .copy = to)
+EDIT(cuGraphExecMemsetNodeSetParams, , 10020,
+     (const CUDA_MEMSET_NODE_PARAMS *to, CUcontext context), (to, context), .fill = to)
+EDIT(cuGraphExecChildGraphNodeSetParams, , 11010, (CUgraph to), (to))
+EDIT(cuGraphExecNodeSetParams, , 12020, (CUgraphNodeParams *to), (to), .any = to)
+EDIT(cuGraphNodeSetEnabled, , 11060, (unsigned to), (to), .enabled = &to)
 
 TWO(cuGraphLaunch, , 10000, _ptsz, 10000,
     (CUgraphExec exec, CUstream s), (exec, s), graph, .exec = exec, .stream = STREAM(s))
@@ -110,7 +110,6 @@ ONE(cuGraphExecDestroy, , 10000, (CUgraphExec exec), (exec), destroy_graph, .exe
 
 /* Copies. Each has a blocking and an asynchronous form, which adds a stream. */
 
-#define LIST(...) __VA_ARGS__
 #define COPY(name, suffix, since, parameters, arguments, ...) \
     TWO(name, suffix, since, _ptds, 7000, parameters, arguments, \
         copy, .stream = STREAM(NULL), .blocking = true, .copy = __VA_ARGS__) \
@@ -140,12 +139,30 @@ TWO(cuMemcpyBatchAsync, , 12080, _ptsz, 12080,
     (CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *how,
      size_t *how_indices, size_t how_count, size_t *failed, CUstream s),
     (to, from, bytes, count, how, how_indices, how_count, failed, s),
-    copy_batch, .to = to, .from = from, .bytes = bytes, .count = count, .stream = STREAM(s))
+    copy_batch, .batch = {count, to, from, bytes}, .stream = STREAM(s))
 TWO(cuMemcpyBatchAsync, _v2, 13000, _ptsz, 13000,
     (CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *how,
      size_t *how_indices, size_t how_count, CUstream s),
     (to, from, bytes, count, how, how_indices, how_count, s),
-    copy_batch, .to = to, .from = from, .bytes = bytes, .count = count, .stream = STREAM(s))
+    copy_batch, .batch = {count, to, from, bytes}, .stream = STREAM(s))
+
+/* Fills, in the same two forms. Widths count elements. */
+
+#define FILL(name, parameters, arguments, size) \
+    TWO(name, _v2, 3020, _ptds, 7000, parameters, arguments, \
+        fill, .stream = STREAM(NULL), .blocking = true, .address = to, .bytes = size) \
+    TWO(name##Async, , 3020, _ptsz, 7000, (LIST parameters, CUstream s), (LIST arguments, s), \
+        fill, .stream = STREAM(s), .bytes = size)
+#define FILLS(bits, element) \
+    FILL(cuMemsetD##bits, (CUdeviceptr to, element value, size_t width), (to, value, width), \
+         width * sizeof value) \
+    FILL(cuMemsetD2D##bits, \
+         (CUdeviceptr to, size_t pitch, element value, size_t width, size_t height), \
+         (to, pitch, value, width, height), width * height * sizeof value)
+
+FILLS(8, unsigned char)
+FILLS(16, unsigned short)
+FILLS(32, unsigned)
 
 /* Memory. */
 
@@ -243,7 +260,10 @@ ONE(cuDevicePrimaryCtxReset, _v2, 11000, (CUdevice device), (device),
     release_primary, .device = device, .reset = true)
 /* clang-format on */
 
+#undef FILLS
+#undef FILL
 #undef COPY
+#undef EDIT
 #undef LIST
 #undef TWO
 #undef ONE

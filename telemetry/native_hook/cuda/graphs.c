@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "calls.h"
-#include "census.h"
 #include "core/map.h"
 
 /* From CUgraphExec to census. The driver has programs serialise their calls on one graph, so a
@@ -18,7 +17,7 @@ enum {
 static struct gt_map named_ops;
 static uint32_t named_count;
 
-static struct gt_census *census_of(CUgraphExec exec)
+struct gt_census *gt_census_of(CUgraphExec exec)
 {
     return exec ? gt_map_get(&graphs, (uintptr_t)exec) : NULL;
 }
@@ -33,26 +32,20 @@ void gt_after_instantiate(struct gt_instantiate_call *call, CUresult result)
 {
     if (result != CUDA_SUCCESS || !gt_tracing())
         return;
-    const struct gt_census *earlier = call->update ? census_of(*call->exec) : NULL;
+    const struct gt_census *earlier = call->update ? gt_census_of(*call->exec) : NULL;
     bool launched = earlier && earlier->launched;
+    bool ever_disabled = earlier && earlier->ever_disabled;
     forget(*call->exec);
     struct gt_context *context = gt_context(NULL);
-    struct gt_census *census = context ? gt_take_census(call->graph, context) : NULL;
+    struct gt_census *census = context ? gt_take_census(call->graph, context, !call->update) : NULL;
     if (!census)
         return;
     census->launched = launched;
+    /* An update leaves nodes switched off, and only the driver knows which of the new they are. */
+    census->ever_disabled = ever_disabled;
+    census->inexact |= ever_disabled;
     if (!gt_map_put(&graphs, (uintptr_t)*call->exec, census))
         gt_free_census(census);
-}
-
-/* An edited node may now be another kernel, another size, or switched off. */
-void gt_after_edit_graph(struct gt_edit_graph_call *call, CUresult result)
-{
-    struct gt_census *census = result == CUDA_SUCCESS && gt_active() ? census_of(call->exec) : NULL;
-    if (census && !census->inexact) {
-        census->inexact = true;
-        census->op = NULL;
-    }
 }
 
 static struct gt_op *op_named(uint32_t id, uint32_t device, uint8_t flags)
@@ -85,7 +78,7 @@ void gt_before_graph(struct gt_graph_call *call)
     struct gt_launch *launch = &call->launch;
     if (!call->exec || !gt_launch_begin(launch, call->stream))
         return;
-    struct gt_census *census = census_of(call->exec);
+    struct gt_census *census = gt_census_of(call->exec);
     call->census = census;
     if (census) {
         launch->first_of_graph = !census->launched;

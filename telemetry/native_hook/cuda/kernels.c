@@ -12,8 +12,8 @@ enum {
     IN_GRAPH = 0xff,
 };
 
-/* Both are by key_of. They are only caches, so they can be emptied at any time. */
-static struct gt_map ops, name_hashes;
+/* The first two are by key_of. All are only caches, so they can be emptied at any time. */
+static struct gt_map ops, name_hashes, ops_by_setting;
 
 /* No address uses these bits. */
 static uint64_t key_of(CUfunction handle, uint8_t stratum, uint32_t device)
@@ -62,7 +62,7 @@ struct gt_kernel_node gt_kernel_node(CUfunction handle, uint32_t device)
 }
 
 /* Returns whether this launch can be timed. */
-static bool meet(struct gt_kernel_call *call, uint64_t key, uint8_t stratum)
+GT_RARE static bool meet(struct gt_kernel_call *call, uint64_t key, uint8_t stratum)
 {
     const struct gt_context *context = call->launch.stream->context;
     const char *name = name_of(call->function);
@@ -72,15 +72,34 @@ static bool meet(struct gt_kernel_call *call, uint64_t key, uint8_t stratum)
     return load(call->function, context);
 }
 
-void gt_before_kernel(struct gt_kernel_call *call)
+/* Returns whether this launch can be timed. A `setting` of 0 asks for the plain op. */
+GT_RARE static bool find_op(struct gt_kernel_call *call, uint64_t key, uint64_t setting)
+{
+    struct gt_launch *launch = &call->launch;
+    if (!(launch->op = gt_map_get(&ops, key)))
+        return meet(call, key, gt_stratum_of(call->shape.blocks));
+    struct gt_op *own =
+        setting ? gt_setting_op(setting, launch->op, name_of, call->function) : NULL;
+    if (own)
+        gt_map_put(&ops_by_setting, setting, launch->op = own);
+    return true;
+}
+
+__attribute__((always_inline)) void gt_before_kernel(struct gt_kernel_call *call)
 {
     struct gt_launch *launch = &call->launch;
     if (!call->function || !gt_launch_begin(launch, call->stream))
         return;
-    uint8_t stratum = gt_stratum_of(call->shape.blocks);
-    uint64_t key = key_of(call->function, stratum, launch->stream->context->device);
-    launch->op = gt_map_get(&ops, key);
-    if (gt_likely(launch->op) || meet(call, key, stratum))
+    struct gt_stream *stream = launch->stream;
+    uint64_t key =
+        key_of(call->function, gt_stratum_of(call->shape.blocks), stream->context->device);
+    uint64_t setting = 0;
+    /* At full, every launch is timed anyway. */
+    if (gt_load(&gt_current_level) == GT_LEVEL_LIGHT) {
+        setting = gt_follow_trail(&stream->trail, key, call->shape);
+        launch->op = gt_map_get(&ops_by_setting, setting);
+    }
+    if (gt_likely(launch->op) || find_op(call, key, setting))
         gt_launch_sample(launch, call->stream);
 }
 
@@ -93,6 +112,7 @@ void gt_forget_kernels(void)
 {
     gt_map_clear(&ops, NULL);
     gt_map_clear(&name_hashes, NULL);
+    gt_map_clear(&ops_by_setting, NULL);
 }
 
 void gt_before_unload(struct gt_unload_call *call)

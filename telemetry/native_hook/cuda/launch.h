@@ -5,21 +5,17 @@
 #include "capture.h"
 #include "timing.h"
 
-struct gt_shape {
-    uint64_t blocks;
-    uint32_t block_size;
-};
-
 static inline struct gt_shape gt_shape(uint64_t grid_x, uint64_t grid_y, uint64_t grid_z,
-                                       uint32_t block_x, uint32_t block_y, uint32_t block_z)
+                                       uint32_t block_x, uint32_t block_y, uint32_t block_z,
+                                       uint32_t shared_bytes)
 {
-    return (struct gt_shape){grid_x * grid_y * grid_z, block_x * block_y * block_z};
+    return (struct gt_shape){grid_x * grid_y * grid_z, block_x * block_y * block_z, shared_bytes};
 }
 
 static inline struct gt_shape gt_configured_shape(const CUlaunchConfig *c)
 {
     return c ? gt_shape(c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY,
-                        c->blockDimZ)
+                        c->blockDimZ, c->sharedMemBytes)
              : (struct gt_shape){0};
 }
 

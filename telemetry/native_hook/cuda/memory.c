@@ -23,23 +23,14 @@ static struct gt_context *context_of(const struct gt_allocate_call *call)
 /* A pool may be another device's than the stream's, or the host's. */
 static void locate(struct gt_allocation *allocation)
 {
-    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    CUmemorytype type = 0;
-    unsigned managed = 0;
-    CUdevice ordinal = -1;
-    if (gt_driver.cuPointerGetAttributes(GT_COUNT(wanted), wanted,
-                                         (void *[]){&type, &managed, &ordinal},
-                                         allocation->address) != CUDA_SUCCESS)
-        return;
-    if (managed) {
+    struct gt_pointer pointer = gt_pointer(allocation->address);
+    if (pointer.managed) {
         allocation->kind = GT_MEMORY_MANAGED;
-    } else if (type == CU_MEMORYTYPE_HOST) {
+    } else if (pointer.type == CU_MEMORYTYPE_HOST) {
         allocation->kind = GT_MEMORY_PINNED;
         allocation->device = GT_HOST;
-    } else if (type == CU_MEMORYTYPE_DEVICE && ordinal >= 0) {
-        allocation->device = gt_device_of(ordinal);
+    } else if (pointer.type == CU_MEMORYTYPE_DEVICE && pointer.ordinal >= 0) {
+        allocation->device = gt_device_of(pointer.ordinal);
     }
 }
 

@@ -37,7 +37,10 @@ static void retire(struct gt_stream *stream)
 static void sweep(bool (*visit)(uint64_t, void *, void *), void *argument)
 {
     pthread_mutex_lock(&lock);
+    size_t before = streams.count;
     gt_map_sweep(&streams, visit, argument);
+    if (streams.count != before)
+        gt_add_release(&gt_handles_epoch, 1);
     pthread_mutex_unlock(&lock);
 }
 
@@ -108,9 +111,32 @@ struct gt_stream *gt_known_stream(CUstream handle)
     return context ? gt_map_get(&streams, default_key(handle, context)) : NULL;
 }
 
+/* Most threads keep to one stream. `context` is null unless it is a default one. */
+static GT_THREAD_LOCAL struct latest {
+    CUstream handle;
+    CUcontext context;
+    uint64_t epoch;
+    struct gt_stream *stream;
+} latest;
+
+GT_RARE static struct gt_stream *look_up(CUstream handle, CUcontext context, uint64_t epoch)
+{
+    struct gt_stream *stream = gt_known_stream(handle) ?: meet(handle);
+    if (stream)
+        latest = (struct latest){handle, context, epoch, stream};
+    return stream;
+}
+
 struct gt_stream *gt_stream(CUstream handle)
 {
-    return gt_known_stream(handle) ?: meet(handle);
+    /* The driver is asked each time: the runtime has ways of its own to change the context. */
+    CUcontext context = NULL;
+    if (is_default(handle))
+        gt_driver.cuCtxGetCurrent(&context);
+    uint64_t epoch = gt_load_acquire(&gt_handles_epoch);
+    if (gt_likely(latest.handle == handle && latest.context == context && latest.epoch == epoch))
+        return latest.stream;
+    return look_up(handle, context, epoch);
 }
 
 void gt_forget_streams(struct gt_context *context)
@@ -122,8 +148,10 @@ static void forget(CUstream handle)
 {
     pthread_mutex_lock(&lock);
     struct gt_stream *stream = gt_map_remove(&streams, (uintptr_t)handle);
-    if (stream)
+    if (stream) {
         retire(stream);
+        gt_add_release(&gt_handles_epoch, 1);
+    }
     pthread_mutex_unlock(&lock);
 }
 

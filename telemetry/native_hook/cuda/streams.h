@@ -3,6 +3,7 @@
 #define GT_CUDA_STREAMS_H
 
 #include "contexts.h"
+#include "strata.h"
 
 /* Reused but never freed, since timed launches outlive their stream. */
 struct gt_stream {
@@ -11,6 +12,7 @@ struct gt_stream {
     uint64_t generation;    /* Rises when the stream ends. */
     const void *thread;     /* Whose per-thread default stream it is. */
     uint64_t entered, left; /* Calls that give it work. */
+    struct gt_trail trail;
     uint64_t wait_ticket, wait_position;
     uint64_t unfinished_in_pass; /* The poller's. */
     struct gt_stream *next_unused;

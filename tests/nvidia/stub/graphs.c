@@ -80,6 +80,12 @@ API cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *copy)
     return CUDA_SUCCESS;
 }
 
+API cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS *fill)
+{
+    *fill = node->fill;
+    return CUDA_SUCCESS;
+}
+
 API cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child)
 {
     *child = node->child;
@@ -98,11 +104,24 @@ API cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long 
     return cuGraphExecUpdate_v2(*exec, graph, NULL);
 }
 
+/* An edited graph keeps its duration. */
 API cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned enabled)
 {
-    exec->duration_ns += enabled ? node->duration_ns : -node->duration_ns;
     return CUDA_SUCCESS;
 }
+
+#define EDIT(name)                                                                                 \
+    API name(CUgraphExec exec, CUgraphNode node, const void *to)                                   \
+    {                                                                                              \
+        return node && to ? CUDA_SUCCESS : INVALID_VALUE;                                          \
+    }
+
+EDIT(cuGraphExecKernelNodeSetParams)
+EDIT(cuGraphExecKernelNodeSetParams_v2)
+EDIT(cuGraphExecMemcpyNodeSetParams)
+EDIT(cuGraphExecMemsetNodeSetParams)
+EDIT(cuGraphExecChildGraphNodeSetParams)
+EDIT(cuGraphExecNodeSetParams)
 
 API cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {

@@ -1,4 +1,6 @@
-/* A module or library holds one kernel. Its image is the text "NS_PER_BLOCK [blocking|late]". */
+/* A module or library holds one kernel. Its image is the text "NS_PER_BLOCK [blocking|late|idle]".
+ * An idle kernel's launch returns at once and runs nothing. A launch with parameters takes as many
+ * times longer as the first of them says. */
 #include "stub.h"
 
 /* The host's share of a launch, which events without a gate would take for the kernel's. */
@@ -9,12 +11,12 @@ enum {
 struct CUfunc_st {
     char *name;
     uint64_t ns_per_block;
-    bool in_use, in_library, loaded, blocking, late;
+    bool in_use, in_library, loaded, blocking, late, idle;
 };
 
 /* The first free slot is taken, so handles come back after an unload, as real ones do. The second
  * of each pair is the function that a library's kernel has in the context. */
-static struct CUfunc_st slots[64][2];
+static struct CUfunc_st slots[1024][2];
 
 static CUresult load_image(void **handle, const char *image, bool in_library)
 {
@@ -26,7 +28,8 @@ static CUresult load_image(void **handle, const char *image, bool in_library)
                                      .in_use = true,
                                      .in_library = in_library,
                                      .blocking = strstr(image, "blocking"),
-                                     .late = strstr(image, "late")};
+                                     .late = strstr(image, "late"),
+                                     .idle = strstr(image, "idle")};
     slots[i][1] = (struct CUfunc_st){0};
     *handle = slots[i];
     return CUDA_SUCCESS;
@@ -125,6 +128,8 @@ static void let_late_launch_overtake(CUfunction f)
 API cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                    unsigned bz, unsigned shared, CUstream stream, void **parameters, void **extra)
 {
+    if (f && f->idle)
+        return CUDA_SUCCESS;
     for (uint64_t until_ns = gt_now_ns() + LAUNCH_NS; gt_now_ns() < until_ns;)
         continue;
     let_late_launch_overtake(f);
@@ -138,7 +143,7 @@ API cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned
         load(f->in_library ? f + 1 : f);
     struct CUgraphNode_st node = {
         .type = CU_GRAPH_NODE_TYPE_KERNEL,
-        .duration_ns = f->ns_per_block * gx * gy * gz,
+        .duration_ns = f->ns_per_block * gx * gy * gz * (parameters ? *(unsigned *)*parameters : 1),
         .kernel = {f->in_library ? NULL : f, gx, gy, gz, bx, by, bz, .kern = (CUkernel)f},
     };
     CUresult result = submit(stream, node);

@@ -10,11 +10,18 @@ static const struct {
     int since;
     const char *suffix;
 } versions[] = {
-    {"cuGetProcAddress", 12000, "_v2"},     {"cuGetProcAddress", 11030, ""},
-    {"cuMemAlloc", 99000, "_v3"},           {"cuMemAlloc", 3020, "_v2"},
-    {"cuMemcpyBatchAsync", 13000, "_v2"},   {"cuMemcpyBatchAsync", 0, ""},
-    {"cuStreamBeginCapture", 10010, "_v2"}, {"cuStreamBeginCapture", 0, ""},
-    {"cuGraphExecUpdate", 12000, "_v2"},    {"cuGraphExecUpdate", 0, ""},
+    {"cuGetProcAddress", 12000, "_v2"},
+    {"cuGetProcAddress", 11030, ""},
+    {"cuMemAlloc", 99000, "_v3"},
+    {"cuMemAlloc", 3020, "_v2"},
+    {"cuMemcpyBatchAsync", 13000, "_v2"},
+    {"cuMemcpyBatchAsync", 0, ""},
+    {"cuStreamBeginCapture", 10010, "_v2"},
+    {"cuStreamBeginCapture", 0, ""},
+    {"cuGraphExecUpdate", 12000, "_v2"},
+    {"cuGraphExecUpdate", 0, ""},
+    {"cuGraphExecKernelNodeSetParams", 12000, "_v2"},
+    {"cuGraphExecKernelNodeSetParams", 0, ""},
 };
 
 /* Through the C library's own dlsym, since a real driver needs none that could be wrapped. */
@@ -41,7 +48,9 @@ static void *choose(const char *name, int version, const char *stream_suffix)
 API cuGetProcAddress(const char *name, void **found, int version, cuuint64_t flags)
 {
     bool per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
-    *found = (per_thread ? choose(name, version, "_ptsz") : NULL) ?: choose(name, version, "");
+    void *twin =
+        per_thread ? choose(name, version, "_ptsz") ?: choose(name, version, "_ptds") : NULL;
+    *found = twin ?: choose(name, version, "");
     return *found ? CUDA_SUCCESS : NOT_FOUND;
 }
 

@@ -138,7 +138,7 @@ API cuMemUnmap(CUdeviceptr address, size_t bytes)
     return bytes % 4096 ? INVALID_VALUE : wait_for_device();
 }
 
-static CUmemorytype type_of(CUdeviceptr address)
+CUmemorytype type_of(CUdeviceptr address)
 {
     for (size_t i = 0; i < pinned_count; i++)
         if (address - pinned[i].start < pinned[i].bytes)

@@ -47,6 +47,7 @@ struct CUgraphNode_st {
     uint64_t duration_ns;
     CUDA_KERNEL_NODE_PARAMS_v2 kernel;
     CUDA_MEMCPY3D copy;
+    CUDA_MEMSET_NODE_PARAMS fill;
     CUgraph child;
     CUgraphNode next;
 };
@@ -68,6 +69,9 @@ void drop_streams(CUcontext context);
 /* Runs the node on the stream, or adds it to the stream's capture. */
 CUresult submit(CUstream handle, struct CUgraphNode_st node);
 void add_node(CUgraph graph, struct CUgraphNode_st node);
+
+/* 0 for pageable memory. */
+CUmemorytype type_of(CUdeviceptr address);
 
 /* For calls that a capture in global mode forbids to every thread that is not relaxed. */
 bool breaks_capture(void);
