@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.cpu import fold_cost, write_cost, writer
+from benchmarks.cpu import fold_cost, launch_cost, write_cost, writer
 from benchmarks.results import print_table
 
 if not (shutil.which("lttng-sessiond") and shutil.which("cc")):
@@ -22,4 +22,5 @@ with (
         for comparison in benchmark.measure(program, Path(scratch))
     ]
 print_table(comparisons)
-sys.exit(0 if all(comparison.is_met for comparison in comparisons) else 1)
+launches_are_cheap = launch_cost.report()
+sys.exit(0 if launches_are_cheap and all(comparison.is_met for comparison in comparisons) else 1)
