@@ -9,15 +9,19 @@ import msgspec
 import trio
 
 from telemetry.collector.collect import Collector
+from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.levels import LevelAnswer, LevelRequest
 from telemetry.collector.station import LEVEL_REQUEST, STATUS_REQUEST, answer_requests
 from telemetry.config import Settings
+from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
 from telemetry.native_hook.reader import Depth
 
 # An exporter only files a batch away before it takes the next, so these rarely hold any.
 _CHANNEL_BATCHES = 16
+
+_Exporter = trio.MemorySendChannel[Batch | HostGauges]
 
 
 class Service:
@@ -68,27 +72,30 @@ class Service:
                 task_status.started()
             answering.cancel_scope.cancel()
 
-    async def _start_otlp(
-        self, nursery: trio.Nursery, delivery: Delivery
-    ) -> trio.MemorySendChannel[Batch]:
+    async def _start_otlp(self, nursery: trio.Nursery, delivery: Delivery) -> _Exporter:
         from telemetry.exporters.otlp import export_otlp  # Slow to import, and often not needed.
 
-        send, receive = trio.open_memory_channel[Batch](_CHANNEL_BATCHES)
+        send, receive = trio.open_memory_channel[Batch | HostGauges](_CHANNEL_BATCHES)
         await nursery.start(export_otlp, receive, self._settings, delivery, self.collector.release)
         return send
 
     async def _share(
-        self,
-        batches: trio.MemoryReceiveChannel[Batch],
-        exporters: list[trio.MemorySendChannel[Batch]],
+        self, batches: trio.MemoryReceiveChannel[Batch], exporters: list[_Exporter]
     ) -> None:
-        async for batch in batches:
-            self._board.add(batch)
-            self._observe(batch)
+        async def export(item: Batch | HostGauges) -> None:
             for exporter in exporters:
-                await exporter.send(batch)
-            if batch.ended and not self._waits_for_backend:
-                self.collector.release(batch.process.instance_id)
+                await exporter.send(item)
+
+        async with trio.open_nursery() as watching:
+            if self._settings.metrics and self._settings.device_gauges:
+                watching.start_soon(watch_gauges, self._settings.metrics.interval_s, export)
+            async for batch in batches:
+                self._board.add(batch)
+                self._observe(batch)
+                await export(batch)
+                if batch.ended and not self._waits_for_backend:
+                    self.collector.release(batch.process.instance_id)
+            watching.cancel_scope.cancel()
         for exporter in exporters:
             exporter.close()
 

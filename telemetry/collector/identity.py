@@ -1,5 +1,6 @@
 """Who a segment belongs to, as OpenTelemetry resource attributes."""
 
+import os
 import uuid
 from collections.abc import Mapping
 from itertools import islice
@@ -61,6 +62,18 @@ def describe_process(
         started_ns=identity.started_ns + to_unix_ns,
         resource=resource,
     )
+
+
+def describe_host(surroundings: Surroundings) -> dict[str, str | int]:
+    """The resource of whole-device gauges. A service that is named here is the workload's."""
+    declared = _declared_attributes(surroundings)
+    return {
+        "host.name": exportable(os.fsencode(os.uname().nodename)),
+        **{key: value for key, value in declared.items() if not key.startswith("service.")},
+        "service.name": "gputap",
+        # Several collectors may watch one GPU, and must not write into one series.
+        "service.instance.id": str(uuid.uuid4()),
+    }
 
 
 def _declared_attributes(variables: Mapping[bytes, bytes]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from telemetry.config import Settings, Target
+from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.health import Health
@@ -19,7 +20,7 @@ _CLOSING_S = 0.05
 
 
 async def export_otlp(
-    batches: trio.MemoryReceiveChannel[Batch],
+    batches: trio.MemoryReceiveChannel[Batch | HostGauges],
     settings: Settings,
     delivery: Delivery,
     on_safe: Callable[[str], None],
@@ -72,6 +73,10 @@ async def export_otlp(
         task_status.started()
 
         async for batch in batches:
+            if isinstance(batch, HostGauges):
+                if metrics:
+                    metrics.put_gauges(batch)
+                continue
             for sender in senders:
                 sender.put(batch)
             if batch.ended and not metrics:

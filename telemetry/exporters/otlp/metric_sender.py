@@ -1,4 +1,4 @@
-"""Keeps each process's latest totals, and sends them when they are due."""
+"""Keeps each process's latest totals and the latest gauges, and sends them when they are due."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -8,8 +8,9 @@ from itertools import islice
 import trio
 from msgspec.structs import replace
 
+from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
-from telemetry.exporters.otlp.encode_metrics import encode_points
+from telemetry.exporters.otlp.encode_metrics import encode_gauges, encode_points
 from telemetry.exporters.otlp.endpoint import Endpoint
 from telemetry.exporters.otlp.wire import Part, pack
 from telemetry.exporters.points import ProcessPoints
@@ -51,6 +52,7 @@ class MetricSender:
         self._due_ended: dict[str, _Process] = {}
         self._due_running: dict[str, _Process] = {}
         self._behind: set[str] = set()
+        self._gauges: dict[str, HostGauges] = {}  # Unsent, by vendor.
         self._abandoned = 0
         self._closed = False
         self._sleeper = trio.lowlevel.ParkingLot()
@@ -73,6 +75,10 @@ class MetricSender:
         self._count_pending()
         self._sleeper.unpark_all()
 
+    def put_gauges(self, gauges: HostGauges) -> None:
+        self._gauges[gauges.vendor] = gauges
+        self._sleeper.unpark_all()
+
     def count_lost_spans(self, instance_id: str, cause: str, spans: int) -> None:
         if process := self._processes.get(instance_id):
             process.spans_lost[cause] += spans
@@ -87,7 +93,7 @@ class MetricSender:
 
     async def run(self, endpoint: Endpoint) -> None:
         while True:
-            while not (self._due_ended or self._due_running):
+            while not (self._due_ended or self._due_running or self._gauges):
                 if self._closed:
                     return
                 await self._sleeper.park()
@@ -95,6 +101,7 @@ class MetricSender:
                 await self._await_spans()  # No later export could count their losses.
             while processes := self._take_due():
                 await self._send(endpoint, processes)
+            await self._send_gauges(endpoint)
 
     def _take_due(self) -> dict[str, _Process]:
         # A share for each queue, so that neither can starve the other.
@@ -108,13 +115,7 @@ class MetricSender:
         sending = {name: process.latest for name, process in processes.items()}
         totals = [(process, process.totals()) for process in processes.values()]
         parts = await trio.to_thread.run_sync(_encode, totals, abandon_on_cancel=True)
-        spoiled: set[str] = set()
-        for request in pack(parts):
-            rejected = await endpoint.deliver(request)
-            self._delivery.points_sent += sum(part.items for part in request) - rejected
-            self._delivery.points_rejected += rejected
-            if rejected:
-                spoiled.update(part.instance_id for part in request)
+        spoiled = await self._deliver(endpoint, parts)
         for instance_id, process in processes.items():
             process.accepted = instance_id not in spoiled
             if process.accepted and process.latest is sending[instance_id]:
@@ -124,6 +125,26 @@ class MetricSender:
                 self._forget(instance_id)
                 self._on_safe(instance_id)
         self._count_pending()
+
+    async def _send_gauges(self, endpoint: Endpoint) -> None:
+        """In requests of their own, so that a refusal of these costs no process its totals."""
+        if self._gauges:
+            hosts, self._gauges = self._gauges.values(), {}
+            parts = (part for host in hosts for part in encode_gauges(host))
+            await self._deliver(
+                endpoint, await trio.to_thread.run_sync(lambda: [*parts], abandon_on_cancel=True)
+            )
+
+    async def _deliver(self, endpoint: Endpoint, parts: list[Part]) -> set[str]:
+        """Returns the instance ids in the requests of which something was rejected."""
+        spoiled: set[str] = set()
+        for request in pack(parts):
+            rejected = await endpoint.deliver(request)
+            self._delivery.points_sent += sum(part.items for part in request) - rejected
+            self._delivery.points_rejected += rejected
+            if rejected:
+                spoiled.update(part.instance_id for part in request)
+        return spoiled
 
     def _forget(self, instance_id: str) -> None:
         self._abandoned += instance_id in self._behind

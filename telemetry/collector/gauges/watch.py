@@ -1,0 +1,109 @@
+"""Polls each vendor's source on a schedule, and says once what is missing."""
+
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
+
+import trio
+from msgspec.structs import replace
+
+from telemetry.collector.gauges import worker_process
+from telemetry.collector.gauges.poll import Gap, Poll
+from telemetry.collector.identity import describe_host
+from telemetry.device_gauges import GpuGauges, HostGauges
+
+SYSFS = Path("/sys")
+
+# Waits double from the first to the interval, so that a short run is seen at work too.
+FIRST_WAIT_S = 2.0
+# The same for a source that is missing or has failed. A driver may be installed at any time.
+FIRST_RETRY_S, LONGEST_RETRY_S = 30.0, 600.0
+
+_MAX_SAID = 1024
+
+_log = logging.getLogger("gputap")
+
+
+async def watch_gauges(
+    interval_s: float, publish: Callable[[HostGauges], Awaitable[None]], sysfs: Path = SYSFS
+) -> None:
+    """Until cancelled, which takes no time whatever a driver is doing."""
+    resource = describe_host(os.environb)
+    async with trio.open_nursery() as nursery:
+        for vendor in ("NVIDIA", "AMD"):
+            nursery.start_soon(_Watch(vendor, resource, interval_s, publish, sysfs).run)
+
+
+class _Watch:
+    def __init__(
+        self,
+        vendor: str,
+        resource: dict[str, str | int],
+        interval_s: float,
+        publish: Callable[[HostGauges], Awaitable[None]],
+        sysfs: Path,
+    ) -> None:
+        self._vendor = vendor
+        self._blank = HostGauges(vendor, resource, time.time_ns(), 0, [])
+        self._interval_s = interval_s
+        self._publish = publish
+        self._sysfs = sysfs
+        self._said: set[Gap | str] = set()
+        self._energy: dict[str, tuple[float, float]] = {}  # By GPU: the driver's count, and ours.
+
+    async def run(self) -> None:
+        for retry_s in _doubling(FIRST_RETRY_S, LONGEST_RETRY_S):
+            # Only a look for the library tells whether there is an NVIDIA driver.
+            if self._vendor == "NVIDIA" or (self._sysfs / "class/kfd").exists():
+                try:
+                    async with worker_process.running_worker(self._vendor, self._sysfs) as worker:
+                        await self._follow(worker)
+                except OSError as error:
+                    self._report(Poll(failure=f"cannot start the reader: {error.strerror}"))
+            await trio.sleep(retry_s)
+
+    async def _follow(self, worker: trio.Process) -> None:
+        for wait_s in _doubling(FIRST_WAIT_S, self._interval_s):
+            poll = await worker_process.ask(worker)
+            self._report(poll)
+            if not poll.gpus:
+                return
+            gpus = [self._with_own_energy(gpu) for gpu in poll.gpus]
+            await self._publish(replace(self._blank, time_ns=time.time_ns(), gpus=gpus))
+            await trio.sleep(wait_s)
+
+    def _with_own_energy(self, gpu: GpuGauges) -> GpuGauges:
+        """The driver counts from a time that nobody knows, and starts again when it is reloaded."""
+        if (count := gpu.values.get("energy")) is None:
+            return gpu
+        before, total = self._energy.get(gpu.id, (count, 0.0))
+        total += count - before if count >= before else count
+        self._energy[gpu.id] = count, total
+        return replace(gpu, values=gpu.values | {"energy": total})
+
+    def _report(self, poll: Poll) -> None:
+        if poll.failure and self._is_news(poll.failure):
+            _log.warning("no %s device gauges: %s", self._vendor, poll.failure)
+        missing: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for gap in filter(self._is_news, poll.gaps):
+            missing[gap.where, gap.fault].append(gap.what)
+        for (where, fault), names in missing.items():
+            if fault:
+                _log.warning("cannot read %s of %s: %s", ", ".join(names), where, fault)
+            else:
+                _log.info("%s has no gauge of %s", where, ", ".join(names))
+
+    def _is_news(self, trouble: Gap | str) -> bool:
+        if trouble in self._said or len(self._said) >= _MAX_SAID:
+            return False
+        self._said.add(trouble)
+        return True
+
+
+def _doubling(first: float, most: float) -> Iterator[float]:
+    while True:
+        yield min(first, most)
+        first = min(2 * first, most)

@@ -1,0 +1,53 @@
+"""The program that asks a driver: for each line that it reads, it writes a Poll as a line of JSON.
+
+On a sick GPU a call can crash, or sleep in the kernel for ever. A thread in that state would keep
+the collector from exiting. Its arguments are the vendor and where sysfs is.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from telemetry.collector.gauges.poll import DEADLINE_S, Poll
+from telemetry.device_gauges import READER_NAME
+
+
+@cache
+def _source(vendor: str, sysfs: Path) -> Callable[[], Poll]:
+    if vendor == "AMD":
+        from telemetry.collector.gauges.amd import poll_amd
+
+        return lambda: poll_amd(sysfs)
+    from telemetry.collector.gauges.nvidia import Nvml
+
+    return Nvml(sysfs).poll
+
+
+def _serve(vendor: str, sysfs: Path) -> None:
+    with suppress(OSError):
+        Path("/proc/self/comm").write_bytes(READER_NAME)
+    # A library may print, and must not do so into the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    # The alarm ends a stuck call whose collector was killed.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    for _ in sys.stdin.buffer:
+        signal.alarm(2 * DEADLINE_S)
+        try:
+            poll = _source(vendor, sysfs)()
+        except Exception as error:
+            poll = Poll(failure=f"the reader failed with {error!r}")
+        signal.alarm(0)
+        replies.write(msgspec.json.encode(poll) + b"\n")
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1], Path(sys.argv[2]))
