@@ -48,7 +48,12 @@ def _connected(directory: Path) -> Iterator[socket.socket]:
         socket.socket(socket.AF_UNIX) as connection,
     ):
         connection.settimeout(_PATIENCE_S)
-        connection.connect(_address(descriptor))
+        # Root asks in users' directories too, where the name could be a link to any socket.
+        name = os.open(_SOCKET, os.O_PATH | os.O_NOFOLLOW, dir_fd=descriptor)
+        try:
+            connection.connect(f"/proc/self/fd/{name}")
+        finally:
+            os.close(name)
         yield connection
 
 
