@@ -11,6 +11,7 @@ from telemetry.events import Counter
 from tests.amd.support import NATIVE, Run, run
 from tests.rocm_sim import rig
 from tests.rocm_sim.aqlprofile import double
+from tests.support.compiler import compile_c
 from tests.support.tracing import Traced, Tracer, wait_for
 
 GEMM, SOFTMAX = "sim_busy_gemm", "sim_busy_softmax"
@@ -213,6 +214,17 @@ def test_queues_that_wait_for_each_other_are_not_deadlocked(scenario, route):
     assert done.counted == done.logged
     assert_true_readings(done)
     assert lost(done) >= 1
+
+
+def test_a_launch_from_a_librarys_constructor_is_not_deadlocked(tmp_path):
+    source = tmp_path / "eager.c"
+    source.write_text(
+        "#include <signal.h>\n__attribute__((constructor)) void load(void) { raise(SIGUSR1); }\n"
+    )
+    library = compile_c(tmp_path / "eager.so", "-shared", "-fPIC", source)
+    done = measure(f"hsa-counters-client constructor {library}")
+    assert done.counted == done.logged
+    assert assert_true_readings(done).keys() == {GEMM}
 
 
 def test_a_reading_that_another_queue_ran_into_is_lost():

@@ -1,5 +1,7 @@
 /* Work that makes reading hardware counters hard. Each kernel has a number of waves of its own. */
+#include <dlfcn.h>
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "hsa_support.h"
@@ -190,6 +192,26 @@ static void exiting(char **args)
     exit(0);
 }
 
+static void launch_noop(int signal)
+{
+    hsa_queue_t *queue = new_queue(gpus, 256);
+    run(queue, kernel_packet(gpus, "noop", 0), 1);
+    drain(queue);
+    CHECK(hsa_queue_destroy(queue));
+}
+
+/* The dynamic linker's lock is held all through a constructor. */
+static void constructor(char **args)
+{
+    signal(SIGUSR1, launch_noop);
+    REQUIRE(dlopen(args[0], RTLD_NOW));
+    hsa_queue_t *queue = new_queue(gpus, 256);
+    for (int i = 0; i < 300; i++) {
+        run(queue, gemm(MS), 1);
+        drain(queue);
+    }
+}
+
 static const struct scenario scenarios[] = {
     {"plain", plain, 0, "three each of two kernels, on each GPU"},
     {"twice", twice, 0, "that, and one more kernel after the runtime has been restarted"},
@@ -204,6 +226,7 @@ static const struct scenario scenarios[] = {
     {"cooperative", cooperative, 0, "a kernel on the cooperative queue, then as plain"},
     {"abandoned", abandoned, 0, "shut down with a hung kernel"},
     {"exiting", exiting, 0, "exit as soon as a kernel has ended"},
+    {"constructor", constructor, 1, "LIBRARY: launch when its constructor raises SIGUSR1"},
     {0},
 };
 

@@ -7,15 +7,12 @@ struct gt_counted_device gt_counted_devices[GT_MAX_DEVICES];
 
 static struct gt_counter_requests requests;
 
-static bool prepare(struct gt_counted_device *device, uint64_t agent)
+static bool prepare(struct gt_counted_device *device)
 {
     device->plan = calloc(1, sizeof *device->plan);
-    if (!device->plan || !gt_turns_init(&device->turns)) {
-        gt_counters_tell("there is no memory for them");
-    } else if (gt_counter_plan_make(device->plan, agent, &requests)) {
+    if (device->plan && gt_turns_init(&device->turns))
         return true;
-    }
-    gt_turns_destroy(&device->turns);
+    gt_counters_tell("there is no memory for them");
     free(device->plan);
     device->plan = NULL;
     return false;
@@ -63,8 +60,8 @@ static bool measure(struct gt_counted_device *device, struct gt_traced_queue *qu
                     struct gt_op *op)
 {
     uint64_t now_ns = gt_now_ns();
-    if (!gt_counter_rate_allows(&device->rate, op, now_ns) || !gt_readings_can_be_true(device) ||
-        !take_turn(device, queue, now_ns))
+    if (!device->plan->count || !gt_counter_rate_allows(&device->rate, op, now_ns) ||
+        !gt_readings_can_be_true(device) || !take_turn(device, queue, now_ns))
         return false;
     gt_counter_rate_read(&device->rate, op, now_ns);
     struct gt_counter_set *set = &device->plan->sets[device->started++ % GT_READINGS_IN_FLIGHT];
@@ -115,8 +112,11 @@ static struct gt_hsa_escort offer(struct gt_traced_queue *queue,
     pthread_mutex_lock(&device->lock);
     if (!device->tried) {
         gt_store(&device->tried, true);
-        device->ready = prepare(device, queue->agent);
+        device->ready = prepare(device);
     }
+    /* Until there is a plan, queues are only followed. */
+    if (device->ready && !device->plan->count && gt_aql_thread_is_free())
+        device->ready = gt_counter_plan_make(device->plan, queue->agent, &requests);
     if (device->ready)
         result = escort(device, queue, dispatch, op);
     pthread_mutex_unlock(&device->lock);

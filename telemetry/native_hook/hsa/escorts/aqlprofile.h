@@ -39,6 +39,8 @@ void gt_aql_detach(bool in_use);
 /* aql_thread.c */
 /* While attaching. */
 bool gt_aql_start_thread(void);
+/* Takes the lock. No call may be made until this has been true. */
+bool gt_aql_thread_is_free(void);
 /* Takes the lock, has that thread run `function`, and waits for it. */
 void gt_aql_call(void (*function)(void *), void *argument);
 
