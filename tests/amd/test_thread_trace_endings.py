@@ -38,7 +38,10 @@ def test_allocations_are_flat_from_trace_to_trace(gputap, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_command_that_ends_before_the_launch_withdraws_the_trace(gputap, tmp_path, number):
     program = Program(gputap, tmp_path)
+    # A suite that runs in a shell's background ignores SIGINT, and the command would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     command = program.arm()
+    signal.signal(signal.SIGINT, before)
     assert program.holds_buffer()
     command.send_signal(number)
     assert gputap.finish(command).stderr == ""
