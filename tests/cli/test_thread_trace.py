@@ -1,5 +1,7 @@
 """The parts of `gputap thread-trace` that need no GPU."""
 
+from pathlib import Path
+
 import pytest
 
 from telemetry.collector.call import Message
@@ -7,6 +9,7 @@ from telemetry.collector.thread_trace.folder import empty_folder
 from telemetry.collector.thread_trace.kernels import Kernel, choose_kernel
 from telemetry.collector.thread_trace.protocol import CODE_OBJECT, Says
 from telemetry.collector.thread_trace.saving import NonsenseError, Saver
+from telemetry.errors import SettingsError
 from telemetry.names import short_name
 from tests.support.commands import synthetic_program
 
@@ -70,6 +73,37 @@ def test_a_hook_that_talks_nonsense_leaves_no_files(tmp_path, messages):
         list(map(Saver(folder, buffer_mib=1).take, messages))
 
     assert not (tmp_path / "trace").exists()
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_a_file_that_is_swapped_for_a_link_leads_nowhere(tmp_path, link):
+    (precious := tmp_path / "precious").write_text("as it was")
+    with empty_folder(tmp_path / "trace") as folder:
+        folder.append("data", b"first")
+        (tmp_path / "trace/data").unlink()
+        link(tmp_path / "trace/data", precious)
+        folder.append("data", b"second")
+
+    assert precious.read_text() == "as it was"
+
+
+def test_a_folder_that_is_or_becomes_a_link_leads_nowhere(tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    with empty_folder(output := tmp_path / "trace") as folder:
+        output.rename(tmp_path / "moved")
+        output.symlink_to(elsewhere)
+        folder.append("data", b"bytes")
+    with pytest.raises(SettingsError, match="is a link"), empty_folder(output):
+        pass
+
+    assert list(elsewhere.iterdir()) == []
+
+
+def test_the_files_are_for_their_maker_alone(tmp_path):
+    with empty_folder(tmp_path / "trace") as folder:
+        folder.append("data", b"another user's code")
+
+    assert (tmp_path / "trace/data").stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize("elf", [b"", b"\x7fELF\x02\x01" + b"\xff" * 200, bytes(200)])

@@ -56,11 +56,12 @@ class Saver:
             raise NonsenseError
 
     def finish_code_object(self) -> None:
-        if self.code_objects and not (self._check and self._check.passed):
-            last = self.code_objects[-1]
-            if last.file:
-                self._folder.remove(last.file)
-            last.file = None
+        if self.code_objects and (name := self.code_objects[-1].file):
+            if self._check and self._check.passed:
+                self._folder.close(name)
+            else:
+                self._folder.remove(name)
+                self.code_objects[-1].file = None
         self._check = None
 
     def _add_to_engine(self, message: Message) -> None:
@@ -91,9 +92,9 @@ class Saver:
             code.file = f"gputap_code_object_id_{code.id}.out"
             self._folder.append(code.file, message.body)
         elif message.kind == Says.IMAGE and code.file:
-            with self._folder.open(code.file) as file:
-                self._check = self._check or ImageCheck(file, self._image_start)
-                self._check.compare(file, message.body)
+            file = self._folder.file(code.file)
+            self._check = self._check or ImageCheck(file, self._image_start)
+            self._check.compare(file, message.body)
         elif message.kind == Says.UNLOADED:
             self._check = None
         else:
