@@ -183,22 +183,35 @@ def test_kernels_that_may_overlap_are_left_to():
     assert "without the barrier bit" in note(done)
 
 
-@ROUTES
-def test_two_busy_queues_take_turns(route, tmp_path):
+def measure_until_read(scenario, kernels, log, *, route="1", begin_off=False):
     env = {"LD_LIBRARY_PATH": double.folder(), "GPUTAP_HSA_INTERCEPT": route}
-    env |= {"GPUTAP_COUNTERS": "SQ_WAVES", "SIMKFD_LOG": str(tmp_path / "log")}
+    env |= {"GPUTAP_COUNTERS": "SQ_WAVES", "SIMKFD_LOG": str(log)}
+    command = rig.command("hsa-counters-client", scenario)
     with Tracer() as tracer:
-        child = tracer.start(rig.command("hsa-counters-client", "busy"), "light", env, stdin=PIPE)
+        child = tracer.start(command, "off" if begin_off else "light", env, stdin=PIPE, stdout=PIPE)
+        if begin_off:
+            child.stdout.readline()
+            tracer.request_level("light")
 
-        def both_are_read():
-            return any(len(gpu.counters) == 2 for batch in tracer.poll() for gpu in batch.devices)
+        def are_read():
+            return any(kernels <= gpu.counters.keys() for b in tracer.poll() for gpu in b.devices)
 
-        wait_for(both_are_read, timeout=60)
+        wait_for(are_read, timeout=60)
         child.stdin.close()
         assert child.wait() == 0
-        done = Run(Traced(0, "", "", tracer), rig.read_log(tmp_path / "log"))
+        return Run(Traced(0, "", "", tracer), rig.read_log(log))
+
+
+@ROUTES
+def test_two_busy_queues_take_turns(route, tmp_path):
+    done = measure_until_read("busy", {GEMM, SOFTMAX}, tmp_path / "log", route=route)
     assert assert_true_readings(done).keys() == {GEMM, SOFTMAX}
     assert len(done.log.events("profiler_enable")) == 2
+
+
+def test_a_kernel_from_before_the_level_was_raised_is_in_no_reading(tmp_path):
+    done = measure_until_read("beside", {GEMM}, tmp_path / "log", begin_off=True)
+    assert assert_true_readings(done).keys() == {GEMM}
 
 
 def test_hip_threads_on_streams_of_their_own_get_true_readings():

@@ -99,6 +99,17 @@ static void busy(char **args)
     drain(queues[1]);
 }
 
+static void beside(char **args)
+{
+    hsa_queue_t *first = new_queue(gpus, 256), *second = new_queue(gpus, 256);
+    run(first, softmax(700 * MS), 1);
+    puts("launched");
+    fflush(stdout);
+    for (struct pollfd input = {.fd = 0, .events = POLLIN}; poll(&input, 1, 10) == 0; drain(second))
+        run(second, gemm(MS), 1);
+    drain(first);
+}
+
 /* The first queue's kernel waits for one that the second is given afterwards. */
 static void crossed(char **args)
 {
@@ -218,6 +229,7 @@ static const struct scenario scenarios[] = {
     {"rare", rare, 0, "one kernel amid 2,000 of another"},
     {"unordered", unordered, 0, "kernels without the barrier bit"},
     {"busy", busy, 0, "two queues that both always have work, until the input ends"},
+    {"beside", beside, 0, "a long kernel, and short ones on another queue until the input ends"},
     {"crossed", crossed, 0, "a kernel waits for a later one on another queue"},
     {"crossed-behind", crossed_behind, 0, "likewise, with the later one measured"},
     {"crowded", crowded, 0, "a long kernel, beside a queue that is filled at once"},

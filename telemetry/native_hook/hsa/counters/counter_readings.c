@@ -5,10 +5,19 @@
 #include "counters.h"
 
 #define PATIENCE_NS (50 * GT_MILLISECOND)
-#define LONGEST_LOOK_NS                                                                            \
-    (40 * GT_MILLISECOND) /* Past this, it was the process that stood still.                       \
-                           */
+/* Past this, it was the process that stood still. */
+#define LONGEST_LOOK_NS (40 * GT_MILLISECOND)
 #define SHUTDOWN_WAIT_NS (200 * GT_MILLISECOND)
+/* A second for kernels to end, and another since an idle poller looks no more often. */
+#define SETTLING_NS (2 * GT_SECOND)
+
+static uint64_t settled_ns;
+
+void gt_readings_watch_level(void)
+{
+    if (!gt_counting())
+        gt_store(&settled_ns, gt_now_ns() + SETTLING_NS);
+}
 
 void gt_readings_count_failure(struct gt_counted_device *device, bool failed)
 {
@@ -21,7 +30,7 @@ bool gt_readings_can_be_true(struct gt_counted_device *device)
 {
     bool sees = gt_load(&gt_segment.header->state) < GT_STATE_NO_KERNELS;
     gt_counters_obstacle(GT_COUNTERS_UNSEEN_KERNELS, &device->has_unseen, !sees);
-    return sees;
+    return sees && gt_now_ns() >= gt_load(&settled_ns);
 }
 
 /* With the lock held, which it lets go of while the library works. */
@@ -71,6 +80,8 @@ static void watch_turn(struct gt_counted_device *device)
         if ((device->stalled_ns += stall_ns) >= PATIENCE_NS)
             gt_turns_give_up(&device->turns);
     }
+    if (!gt_counting())
+        gt_turns_give_up(&device->turns);
     device->polled_ns = now_ns;
 }
 
@@ -84,6 +95,7 @@ static bool lock_soon(struct gt_counted_device *device)
 bool gt_readings_poll(void)
 {
     bool waiting = false;
+    gt_readings_watch_level();
     for (struct gt_counted_device *device = gt_counted_devices;
          device < gt_counted_devices + GT_MAX_DEVICES; device++) {
         if (!gt_load(&device->tried))

@@ -129,6 +129,7 @@ static void attach(void)
     if (!parsed)
         gt_counters_parse(getenv("GPUTAP_COUNTERS") ?: "", &requests);
     parsed = true;
+    gt_readings_watch_level();
     const char *reason = requests.count ? gt_counter_sets_open() : NULL;
     if (reason)
         gt_counters_tell("%s", reason);

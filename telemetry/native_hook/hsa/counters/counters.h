@@ -161,6 +161,8 @@ extern struct gt_counted_device {
 void gt_readings_count_failure(struct gt_counted_device *device, bool failed);
 /* False if the process has kernels that the hook cannot see. */
 bool gt_readings_can_be_true(struct gt_counted_device *device);
+/* What is launched at GT_LEVEL_OFF is unseen, and may still run after the level has been raised. */
+void gt_readings_watch_level(void);
 bool gt_readings_poll(void);
 void gt_readings_forget_queue(struct gt_traced_queue *queue);
 void gt_readings_leave(void);
