@@ -21,6 +21,14 @@ def test_a_program_that_moves_the_write_index_itself_gets_its_queue_back():
     assert "write index" in done.result.batch.reason
 
 
+def test_a_program_that_rings_the_hardwares_doorbell_itself_gets_its_queue_back():
+    done = run("hsa-queues-client ring-directly", **DOORBELL)
+
+    assert done.logged == {"noop": 20}
+    assert done.result.batch.state == "no_kernels"
+    assert "doorbell" in done.result.batch.reason
+
+
 def test_no_packet_is_added_for_a_program_that_counts_its_own_slots():
     done = run("hsa-queues-client own-count", **DOORBELL)
 

@@ -14,10 +14,10 @@ pytestmark = pytest.mark.usefixtures("route")
 SECOND = 1_000_000_000
 
 
-def start(tracer, command, level):
+def start(tracer, command, level, budget="0.0001"):
     rig.require()
     # The least budget, so that `light` times next to none of a frequent kernel's launches.
-    env = {"GPUTAP_OVERHEAD_BUDGET": "0.0001"}
+    env = {"GPUTAP_OVERHEAD_BUDGET": budget}
     return tracer.start(rig.command(*command.split()), level, env, stdout=subprocess.PIPE)
 
 
@@ -35,9 +35,10 @@ def stuck_gpu(tracer):
     [
         ("hip-client hang 60000", "full", {"sim_hang"}),
         ("hip-client hang 60000", "light", {"sim_hang"}),
-        ("hsa-queues-client stuck none 60000", "full", {"sim_busy"}),
-        ("hsa-queues-client stuck signals 60000", "light", {"sim_busy"}),
-        ("hsa-queues-client stuck none 60000", "light", {"sim_busy", "noop"}),
+        ("hsa-flight-client stuck none 60000", "full", {"sim_busy"}),
+        ("hsa-flight-client stuck signals 60000", "light", {"sim_busy"}),
+        ("hsa-flight-client stuck none 60000", "light", {"sim_busy", "noop"}),
+        ("hsa-flight-client stuck then-a-copy 60000", "light", {"sim_busy", "noop"}),
     ],
 )
 def test_a_kernel_that_never_ends_is_named_with_its_age(command, level, suspects):
@@ -52,7 +53,7 @@ def test_a_kernel_that_never_ends_is_named_with_its_age(command, level, suspects
 
 def test_a_long_kernel_leaves_flight_when_it_ends():
     with Tracer() as tracer:
-        child = start(tracer, "hsa-queues-client stuck none 2500", "light")
+        child = start(tracer, "hsa-flight-client stuck none 2500", "light")
         stuck_gpu(tracer)
         child.stdout.readline()
         gpu = gpu_of(batch_when(tracer, lambda batch: gpu_of(batch).oldest_age_ns == 0))
@@ -63,11 +64,22 @@ def test_a_long_kernel_leaves_flight_when_it_ends():
 @pytest.mark.parametrize("why", ["gated", "rearmed", "unprofiled"])
 def test_a_raised_signal_alone_is_not_taken_for_a_stuck_kernel(why):
     with Tracer() as tracer:
-        start(tracer, f"hsa-queues-client idle {why}", "light").stdout.readline()
+        start(tracer, f"hsa-flight-client idle {why}", "light").stdout.readline()
         time.sleep(0.3)
         gpu = gpu_of(batch_when(tracer, lambda batch: gpu_of(batch).oldest_age_ns == 0))
 
     assert gpu.oldest_suspects == ()
+
+
+def test_a_queue_of_overlapping_kernels_is_not_taken_to_stand_still():
+    with Tracer() as tracer:
+        start(tracer, "hsa-flight-client overlapping", "light", budget="0.001").stdout.readline()
+        suspected = []
+        for _ in range(10):
+            time.sleep(0.1)
+            suspected.append(bool(gpu_of(tracer.poll()[0]).oldest_suspects))
+
+    assert sum(suspected) < 5  # A busy machine may really stop the simulator for a while.
 
 
 @pytest.mark.parametrize("level", ["light", "full"])

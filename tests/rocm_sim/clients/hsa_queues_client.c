@@ -1,16 +1,12 @@
-/* Unusual ways to use a queue, to wait for it and to leave it stuck. */
+/* Unusual ways to use a queue and to wait for it. */
 #include <pthread.h>
 #include <unistd.h>
 
 #include <hsa/amd_hsa_queue.h>
+#include <hsa/amd_hsa_signal.h>
 
 #include "hsa_support.h"
 #include "scenario.h"
-
-enum {
-    /* So many launches of a kernel that `light` stops timing most of them. */
-    FAMILIAR = 40000,
-};
 
 static hsa_queue_t *queue;
 
@@ -51,6 +47,20 @@ static void bypass(char **args)
         ring(index);
     }
     drain(queue);
+}
+
+static void ring_directly(char **args)
+{
+    hsa_kernel_dispatch_packet_t packet = kernel_packet(&gpus[0], "noop", 0);
+    for (int i = 0; i < 20; i++) {
+        packet.completion_signal = new_signal(1);
+        uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
+        put(index, packet);
+        amd_signal_t *doorbell = (amd_signal_t *)queue->doorbell_signal.handle;
+        __atomic_store_n(doorbell->hardware_doorbell_ptr, index, __ATOMIC_RELEASE);
+        REQUIRE(hsa_signal_wait_scacquire(packet.completion_signal, HSA_SIGNAL_CONDITION_EQ, 0,
+                                          15000 * MS, HSA_WAIT_STATE_BLOCKED) == 0);
+    }
 }
 
 static void own_count(char **args)
@@ -119,52 +129,6 @@ static void forsake(char **args)
     wait_for_zero(packet.completion_signal);
 }
 
-static void make_familiar(const hsa_kernel_dispatch_packet_t *packets, unsigned count)
-{
-    for (int i = 0; i < FAMILIAR; i++)
-        submit(queue, packets, count);
-}
-
-static void stuck(char **args)
-{
-    hsa_kernel_dispatch_packet_t pair[] = {kernel_packet(&gpus[0], "noop", 0),
-                                           kernel_packet(&gpus[0], "sim_busy", 0)};
-    hsa_kernel_dispatch_packet_t last[] = {
-        pair[0], kernel_packet(&gpus[0], "sim_busy", atol(args[1]) * MS), pair[0]};
-    make_familiar(pair, 2);
-    drain(queue);
-    for (int i = 0; i < 3 && strcmp(args[0], "signals") == 0; i++)
-        last[i].completion_signal = new_signal(1);
-    submit(queue, last, 3);
-    drain(queue);
-    puts("{\"ended\":true}");
-    fflush(stdout);
-    pause();
-}
-
-static void idle(char **args)
-{
-    hsa_kernel_dispatch_packet_t packet = kernel_packet(&gpus[0], "noop", 0);
-    make_familiar(&packet, 1);
-    if (strcmp(args[0], "gated") == 0) {
-        hsa_barrier_and_packet_t barriers[2] = {{.dep_signal = {new_signal(1)}},
-                                                {.completion_signal = new_signal(1)}};
-        barriers[0].header = barriers[1].header =
-            HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER;
-        submit(queue, barriers, 2);
-    } else {
-        if (strcmp(args[0], "unprofiled") == 0)
-            CHECK(hsa_amd_profiling_set_profiler_enabled(queue, false));
-        packet.completion_signal = new_signal(1);
-        submit(queue, &packet, 1);
-        wait_for_zero(packet.completion_signal);
-        hsa_signal_store_relaxed(packet.completion_signal, 1);
-    }
-    puts("{\"idle\":true}");
-    fflush(stdout);
-    pause();
-}
-
 static uint64_t now_ns(void)
 {
     struct timespec now;
@@ -211,14 +175,13 @@ static void waits(char **args)
 static const struct scenario scenarios[] = {
     {"ring-early", ring_early, 0, "ring the doorbell before the packet is written"},
     {"bypass", bypass, 0, "20 kernels, for half of which the write index is moved in memory"},
+    {"ring-directly", ring_directly, 0, "20 kernels, rung for in the doorbell's own memory"},
     {"own-count", own_count, 0, "20 kernels that share a signal, in slots counted by the program"},
     {"below-zero", below_zero, 0, "3 kernels share a signal that starts at 1"},
     {"start-at-two", start_at_two, 0, "a barrier takes a signal from 2 to 1, and a kernel to 0"},
     {"clusters", clusters, 0, "an extended dispatch of 24 workgroups"},
     {"forsake", forsake, 0,
      "destroy a full queue, and wait for work that another tool keeps alive"},
-    {"stuck", stuck, 2, "signals|none MS: one launch of a frequent kernel lasts for MS"},
-    {"idle", idle, 1, "gated|rearmed|unprofiled: a signal stays at 1 with no kernel running"},
     {"waits", waits, 0, "wait for kernels in three ways, while a thread waits for the host"},
     {0},
 };

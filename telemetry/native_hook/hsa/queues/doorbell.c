@@ -2,88 +2,15 @@
  *
  * The application writes its packets to the GPU's own ring, but reserves their slots from a write
  * index of ours. The real one moves only when it rings the doorbell, so until then the GPU cannot
- * start a packet, and we can change it in place. The hold lasts from the queue's making to its end
- * at every level, since it could not be taken safely while threads submit.
+ * start a packet, and we can change it in place.
  */
-#include <stdlib.h>
-
 #include "queue.h"
 
-static struct gt_map held_queues; /* By handle, and by doorbell signal. */
+#define LONGEST_UNRUNG_NS GT_SECOND
 
 static struct gt_hsa_packet *slot_at(const struct gt_hsa_queue *handle, uint64_t index)
 {
     return (struct gt_hsa_packet *)handle->base_address + (index & (handle->size - 1));
-}
-
-bool gt_hsa_doorbell_hold(struct gt_traced_queue *queue, bool may_insert)
-{
-    struct gt_hsa_queue *handle = queue->handle;
-    uint64_t index = gt_hsa.queue_load_write_index_relaxed(handle);
-    queue->doorbell = (struct gt_doorbell){
-        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-        .held = true,
-        .may_insert = may_insert,
-        .reserved = index,
-        .published = index,
-        .unwrapped = malloc(handle->size * sizeof(struct gt_hsa_packet)),
-    };
-    if (queue->doorbell.unwrapped && gt_map_put(&held_queues, (uintptr_t)handle, queue) &&
-        gt_map_put(&held_queues, handle->doorbell_signal, queue))
-        return true;
-    gt_hsa_doorbell_release(queue);
-    return false;
-}
-
-/* With the lock held. The real index is made good before any thread can miss us in the map. */
-static void let_go(struct gt_traced_queue *queue)
-{
-    struct gt_doorbell *doorbell = &queue->doorbell;
-    struct gt_hsa_queue *handle = queue->handle;
-    if (gt_hsa.queue_load_write_index_relaxed(handle) < doorbell->reserved)
-        gt_hsa.queue_store_write_index_screlease(handle, doorbell->reserved);
-    doorbell->held = false;
-    gt_map_remove(&held_queues, (uintptr_t)handle);
-    gt_map_remove(&held_queues, handle->doorbell_signal);
-    free(doorbell->unwrapped);
-}
-
-void gt_hsa_doorbell_release(struct gt_traced_queue *queue)
-{
-    pthread_mutex_lock(&queue->doorbell.lock);
-    if (queue->doorbell.held)
-        let_go(queue);
-    pthread_mutex_unlock(&queue->doorbell.lock);
-}
-
-/* With the lock held. Two write indexes that move apart would hand a slot out twice. */
-static bool is_still_held(struct gt_traced_queue *queue)
-{
-    struct gt_doorbell *doorbell = &queue->doorbell;
-    if (gt_unlikely(doorbell->held &&
-                    gt_hsa.queue_load_write_index_relaxed(queue->handle) != doorbell->published)) {
-        let_go(queue);
-        gt_degrade(GT_STATE_NO_KERNELS, "kernels are no longer traced on a queue, since the "
-                                        "program or another tool moves its write index directly");
-    }
-    return doorbell->held;
-}
-
-struct gt_traced_queue *gt_hsa_doorbell_find(uint64_t handle)
-{
-    return gt_active() && handle ? gt_map_get(&held_queues, handle) : NULL;
-}
-
-struct gt_traced_queue *gt_hsa_doorbell_lock(uint64_t handle)
-{
-    struct gt_traced_queue *queue = gt_hsa_doorbell_find(handle);
-    if (!queue)
-        return NULL;
-    pthread_mutex_lock(&queue->doorbell.lock);
-    if (gt_likely(is_still_held(queue)))
-        return queue;
-    pthread_mutex_unlock(&queue->doorbell.lock);
-    return NULL;
 }
 
 /* We reserve the slots as any other producer would. That serves only if they lie just behind the
@@ -167,12 +94,35 @@ static bool is_behind(const struct gt_doorbell *doorbell)
     return doorbell->published < gt_min(doorbell->rung, doorbell->reserved);
 }
 
+/* With the lock held. A program that writes to the hardware's doorbell itself would wait for ever.
+ * The GPU may or may not have taken its word for the packets that we hold back. */
+static bool watch_for_unseen_rings(struct gt_traced_queue *queue)
+{
+    struct gt_doorbell *doorbell = &queue->doorbell;
+    struct gt_hsa_queue *handle = queue->handle;
+    uint64_t first = doorbell->published, read = gt_hsa.queue_load_read_index_scacquire(handle);
+    if (read <= first && end_of_written(queue) == first)
+        return false;
+    if (!doorbell->unrung_since_ns || doorbell->first_unrung != first) {
+        doorbell->unrung_since_ns = gt_now_ns();
+        doorbell->first_unrung = first;
+    } else if (gt_now_ns() - doorbell->unrung_since_ns >= LONGEST_UNRUNG_NS) {
+        gt_hsa_doorbell_give_up(queue, "kernels are no longer traced on a queue, since the program "
+                                       "does not ring its doorbell through the runtime");
+        gt_hsa.signal_store_screlease(handle->doorbell_signal,
+                                      gt_min(doorbell->reserved, read + handle->size) - 1);
+    }
+    return true;
+}
+
 bool gt_hsa_doorbell_poll(struct gt_traced_queue *queue)
 {
-    pthread_mutex_lock(&queue->doorbell.lock);
-    bool behind = is_still_held(queue) && is_behind(&queue->doorbell);
-    unlock_and_ring(queue, behind && publish(queue, false));
-    return behind;
+    if (!gt_hsa_doorbell_lock((uintptr_t)queue->handle))
+        return false;
+    bool behind = is_behind(&queue->doorbell), has_news = behind && publish(queue, false);
+    bool is_unrung = watch_for_unseen_rings(queue);
+    unlock_and_ring(queue, has_news);
+    return behind || is_unrung;
 }
 
 static void store(void (*entry)(uint64_t, int64_t), uint64_t signal, int64_t value)

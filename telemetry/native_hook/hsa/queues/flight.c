@@ -72,43 +72,42 @@ static bool is_ahead(struct gt_traced_queue *queue, const struct gt_milestone *m
     return state == GT_PACKET_PENDING;
 }
 
-/* One is watched until it is passed, so that newer ones do not make a hang look young. */
-static void watch_milestones(struct gt_traced_queue *queue, uint64_t now_ns)
+/* The oldest that holds a launch is watched until it is passed, so that newer ones do not make a
+ * hang look young. Returns whether any is ahead. */
+static bool watch_milestones(struct gt_traced_queue *queue, uint64_t now_ns)
 {
     struct gt_flight *flight = &queue->flight;
-    if (!is_ahead(queue, &flight->watched))
+    bool any_ahead = is_ahead(queue, &flight->watched);
+    if (!any_ahead)
         flight->watched = (struct gt_milestone){0};
-    uint64_t count = gt_load_acquire(&flight->milestone_count);
-    if (count == flight->milestones_seen || flight->watched.holds_one)
-        return;
-    struct gt_milestone latest = read_milestone(flight, count - 1);
-    if (latest.signal)
-        flight->milestones_seen = count;
-    if (is_ahead(queue, &latest)) {
-        flight->watched = latest;
-        flight->watched_since_ns = now_ns;
-    }
-}
-
-/* Given that a launch up to `bound` is unfinished, returns the lowest such bound to be had. */
-static uint64_t narrow(struct gt_traced_queue *queue, uint64_t bound)
-{
-    struct gt_flight *flight = &queue->flight;
     uint64_t count = gt_load_acquire(&flight->milestone_count);
     for (uint64_t number = count - gt_min(count, GT_MILESTONES - 1); number < count; number++) {
         struct gt_milestone milestone = read_milestone(flight, number);
-        if (is_ahead(queue, &milestone) && milestone.holds_one)
-            bound = gt_min(bound, milestone.position);
+        if (!is_ahead(queue, &milestone))
+            continue;
+        any_ahead = true;
+        if (milestone.holds_one && !flight->watched.signal) {
+            flight->watched = milestone;
+            flight->watched_since_ns = now_ns;
+        }
     }
-    return bound;
+    return any_ahead;
 }
 
+static bool is_remembered(const struct gt_traced_queue *queue, uint64_t position)
+{
+    return gt_queue_position(queue->progress) - position < queue->flight.mask;
+}
+
+/* Given that a launch up to `bound` is unfinished. */
 static void name_suspects(struct gt_traced_queue *queue, uint64_t bound)
 {
     const struct gt_flight *flight = &queue->flight;
     uint32_t ops[GT_SUSPECTS + 1], count = 0;
-    bound = narrow(queue, bound);
     uint64_t first = gt_load(&queue->progress->finished) + 1;
+    /* Kernels that may overlap tell nothing of those before them, so `first` can be far back. */
+    if (!is_remembered(queue, first))
+        bound = 0;
     for (uint64_t position = first; position <= bound && count <= GT_SUSPECTS; position++) {
         ops[count] = gt_load_acquire(&flight->op_numbers[position & flight->mask]);
         uint32_t earlier = 0;
@@ -116,26 +115,26 @@ static void name_suspects(struct gt_traced_queue *queue, uint64_t bound)
             earlier++;
         count += earlier == count;
     }
-    bool is_remembered = gt_queue_position(queue->progress) - first < flight->mask;
-    gt_queue_suspect(queue->progress, ops, is_remembered ? count : 0);
+    gt_queue_suspect(queue->progress, ops, is_remembered(queue, first) ? count : 0);
 }
 
 bool gt_hsa_flight_poll(struct gt_traced_queue *queue, struct gt_collection timed)
 {
     struct gt_flight *flight = &queue->flight;
     uint64_t now_ns = gt_now_ns();
-    watch_milestones(queue, now_ns);
+    bool any_ahead = watch_milestones(queue, now_ns);
 
     uint64_t bound = timed.pending_position, since_ns = timed.pending_since_ns;
-    if (flight->watched.holds_one && gt_load(&queue->stamped)) {
+    if (flight->watched.signal && gt_load(&queue->stamped)) {
         bound = gt_min(bound ?: UINT64_MAX, flight->watched.position);
         since_ns = gt_min(since_ns ?: UINT64_MAX, flight->watched_since_ns);
     }
 
     uint64_t finished = gt_load(&queue->progress->finished);
-    if (!bound || finished != flight->still_position || !flight->still_since_ns) {
-        flight->still_position = finished;
-        flight->still_since_ns = bound ? now_ns : 0;
+    if (!bound || bound != flight->still_bound || finished != flight->still_finished) {
+        flight->still_bound = bound;
+        flight->still_finished = finished;
+        flight->still_since_ns = now_ns;
         if (flight->has_suspects)
             gt_queue_suspect(queue->progress, NULL, 0);
         flight->has_suspects = false;
@@ -144,5 +143,5 @@ bool gt_hsa_flight_poll(struct gt_traced_queue *queue, struct gt_collection time
         flight->has_suspects = true;
     }
     gt_queue_waiting_since(queue->progress, since_ns);
-    return bound || flight->watched.signal;
+    return bound || any_ahead;
 }

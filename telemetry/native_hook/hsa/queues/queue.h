@@ -71,8 +71,7 @@ struct gt_flight {
     /* The poller's. */
     struct gt_milestone watched;
     uint64_t watched_since_ns;
-    uint64_t milestones_seen;
-    uint64_t still_position, still_since_ns;
+    uint64_t still_finished, still_bound, still_since_ns;
     bool has_suspects;
 };
 
@@ -87,6 +86,8 @@ struct gt_doorbell {
     uint64_t read;      /* The read index when last looked at, which is dear: the GPU writes it. */
     uint64_t batch_end; /* Of the packets in hand, with the room taken behind them; or 0. */
     struct gt_hsa_packet *unwrapped; /* For a batch that runs over the ring's end. */
+    /* The poller's: since when packets have stood written and not rung for, and from which on. */
+    uint64_t unrung_since_ns, first_unrung;
 };
 
 enum gt_route {
@@ -142,7 +143,7 @@ void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint6
 /* While a dispatch is in hand: whether `count` packets of ours may be added beside it. */
 bool gt_hsa_make_room(struct gt_traced_queue *queue, uint32_t count);
 
-/* doorbell.c and write_index.c */
+/* doorbell.c, hold.c and write_index.c */
 
 void gt_hsa_attach_doorbells(void);
 void gt_hsa_attach_write_indexes(void);
@@ -150,12 +151,14 @@ void gt_hsa_attach_write_indexes(void);
 bool gt_hsa_doorbell_hold(struct gt_traced_queue *queue, bool may_insert);
 /* Gives the queue its write index back. Does nothing if it is not held. */
 void gt_hsa_doorbell_release(struct gt_traced_queue *queue);
+/* As that, with the lock held, for a queue that lives on. */
+void gt_hsa_doorbell_give_up(struct gt_traced_queue *queue, const char *reason);
 /* The held queue with this handle or doorbell signal; NULL if there is none. */
 struct gt_traced_queue *gt_hsa_doorbell_find(uint64_t handle);
 /* As that, and locks it. */
 struct gt_traced_queue *gt_hsa_doorbell_lock(uint64_t handle);
 bool gt_hsa_doorbell_make_room(struct gt_traced_queue *queue, uint32_t count);
-/* For the poller. Returns whether packets have been rung for that are yet to be written. */
+/* For the poller. Returns whether a packet lacks either its writing or its ring. */
 bool gt_hsa_doorbell_poll(struct gt_traced_queue *queue);
 
 /* timers.c */
