@@ -88,6 +88,10 @@ def test_exit_with_work_in_flight_keeps_the_status_and_what_had_ended():
     assert done.result.batch.lost == {"unfinished": 1}
 
 
+def test_a_program_may_exit_from_a_signal_handler_in_the_middle_of_a_launch():
+    assert run("hsa-queues-client interrupted", status=5).result.stderr == ""
+
+
 def test_tracing_carries_on_after_the_runtime_restarts():
     done = run("hsa-client restart")
 

@@ -1,5 +1,7 @@
 /* Unusual ways to use a queue and to wait for it. */
 #include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <hsa/amd_hsa_queue.h>
@@ -61,6 +63,21 @@ static void ring_directly(char **args)
         REQUIRE(hsa_signal_wait_scacquire(packet.completion_signal, HSA_SIGNAL_CONDITION_EQ, 0,
                                           15000 * MS, HSA_WAIT_STATE_BLOCKED) == 0);
     }
+}
+
+static void leave(int number)
+{
+    exit(5);
+}
+
+/* The fault stands for any signal that comes while the hook has the packet in hand. */
+static void interrupted(char **args)
+{
+    put(hsa_queue_add_write_index_relaxed(queue, 1), kernel_packet(&gpus[0], "noop", 0));
+    signal(SIGSEGV, leave);
+    alarm(15);
+    CHECK(mprotect(queue->base_address, 4 * KIB, PROT_NONE));
+    ring(0);
 }
 
 static void own_count(char **args)
@@ -176,6 +193,7 @@ static const struct scenario scenarios[] = {
     {"ring-early", ring_early, 0, "ring the doorbell before the packet is written"},
     {"bypass", bypass, 0, "20 kernels, for half of which the write index is moved in memory"},
     {"ring-directly", ring_directly, 0, "20 kernels, rung for in the doorbell's own memory"},
+    {"interrupted", interrupted, 0, "exit from a signal handler, in the middle of a ring"},
     {"own-count", own_count, 0, "20 kernels that share a signal, in slots counted by the program"},
     {"below-zero", below_zero, 0, "3 kernels share a signal that starts at 1"},
     {"start-at-two", start_at_two, 0, "a barrier takes a signal from 2 to 1, and a kernel to 0"},

@@ -1,7 +1,9 @@
-/* The thread that looks in on every traced queue. The application never waits for it, so it can
- * take its time, and it lasts as long as the process does. */
+/* The thread that looks in on every traced queue. No launch or wait depends on it, so it can take
+ * its time, and it lasts as long as the process does. */
+#include <errno.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "hsa/escorts/escort.h"
 
@@ -24,26 +26,26 @@ enum activity {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_traced_queue *queues;
 static bool started;
-static bool exiting;
 
-static uint32_t parking;
-static sem_t wakeup;
+static uint32_t parking, exiting;
+static sem_t wakeup, drained;
 
-/* Returns whether a queue that has no route has yet to be used. */
-static bool check_unseen(struct gt_traced_queue *queue)
+/* A queue that has no route is reported once it is used. */
+static void check_unseen(struct gt_traced_queue *queue)
 {
     if (queue->unseen_reason &&
         gt_hsa.queue_load_write_index_relaxed(queue->handle) != queue->first_write_index) {
         gt_degrade(GT_STATE_NO_KERNELS, queue->unseen_reason);
         queue->unseen_reason = NULL;
     }
-    return queue->unseen_reason;
 }
 
 static enum activity poll_queue(struct gt_traced_queue *queue)
 {
-    if (queue->route == GT_ROUTE_NONE)
-        return check_unseen(queue) ? WAITING : IDLE;
+    if (queue->route == GT_ROUTE_NONE) {
+        check_unseen(queue);
+        return IDLE;
+    }
     bool is_behind = queue->route == GT_ROUTE_DOORBELL && gt_hsa_doorbell_poll(queue);
     struct gt_collection timed = gt_hsa_timers_collect(queue);
     bool in_flight = gt_hsa_flight_poll(queue, timed);
@@ -52,31 +54,32 @@ static enum activity poll_queue(struct gt_traced_queue *queue)
     return is_behind || in_flight || timed.count ? WAITING : IDLE;
 }
 
-/* With the lock held. */
 static enum activity poll_all(void)
 {
+    pthread_mutex_lock(&lock);
     enum activity most = gt_hsa_escorts_poll() ? WAITING : IDLE;
     for (struct gt_traced_queue *queue = queues; queue; queue = queue->next)
         most = gt_max(most, poll_queue(queue));
+    pthread_mutex_unlock(&lock);
     return most;
 }
 
-void gt_hsa_poll(void)
+void gt_hsa_poller_collect(void)
 {
+    GT_KEEP_ERRNO;
     pthread_mutex_lock(&lock);
-    poll_all();
+    for (struct gt_traced_queue *queue = queues; queue; queue = queue->next) {
+        if (queue->route != GT_ROUTE_NONE)
+            gt_hsa_timers_collect(queue);
+    }
     pthread_mutex_unlock(&lock);
 }
 
-static void *run(void *unused)
+static void poll_until_exit(void)
 {
-    (void)unused;
     uint64_t pause_ns = SHORTEST_PAUSE_NS;
-    for (unsigned idle_rounds = 0;; gt_sleep_ns(pause_ns)) {
-        pthread_mutex_lock(&lock);
-        enum activity activity = exiting ? IDLE : poll_all();
-        pthread_mutex_unlock(&lock);
-
+    for (unsigned idle_rounds = 0; !gt_load_acquire(&exiting); gt_sleep_ns(pause_ns)) {
+        enum activity activity = poll_all();
         pause_ns = activity == BUSY ? gt_max(pause_ns / 4, SHORTEST_PAUSE_NS)
                                     : gt_min(2 * pause_ns, LONGEST_PAUSE_NS);
         idle_rounds = activity == IDLE ? idle_rounds + 1 : 0;
@@ -92,7 +95,17 @@ static void *run(void *unused)
             pause_ns = SHORTEST_PAUSE_NS;
         }
     }
-    return NULL;
+}
+
+static void *run(void *unused)
+{
+    poll_until_exit();
+    poll_all();
+    sem_post(&drained);
+    /* The runtime's own exit handlers are about to run. */
+    for (;;)
+        pause();
+    return unused;
 }
 
 void gt_hsa_poller_wake(void)
@@ -102,16 +115,17 @@ void gt_hsa_poller_wake(void)
 }
 
 /* A HIP program is told of its kernels' end by the GPU, and may exit before the poller has looked.
- * After this the thread keeps away, since the runtime's own exit handlers are about to run. */
+ * The last round is left to the poller, since this thread may hold any of our locks if it exits
+ * from a signal handler. */
 static void drain_at_exit(void)
 {
-    /* The lock may be this thread's own, if it exits from a signal handler. */
-    struct timespec deadline = gt_a_second_from_now();
-    if (!gt_owns_segment() || pthread_mutex_timedlock(&lock, &deadline) != 0)
+    if (!gt_owns_segment())
         return;
-    poll_all();
-    exiting = true;
-    pthread_mutex_unlock(&lock);
+    gt_store_release(&exiting, true);
+    sem_post(&wakeup);
+    struct timespec deadline = gt_a_second_from_now();
+    while (sem_timedwait(&drained, &deadline) != 0 && errno == EINTR) {
+    }
 }
 
 bool gt_hsa_poller_start(void)
@@ -119,6 +133,7 @@ bool gt_hsa_poller_start(void)
     if (!started) {
         pthread_t thread;
         sem_init(&wakeup, 0, 0);
+        sem_init(&drained, 0, 0);
         started = gt_spawn(&thread, "gputap-hsa", run, NULL);
         if (started)
             atexit(drain_at_exit);
@@ -137,6 +152,7 @@ void gt_hsa_poller_add(struct gt_traced_queue *queue)
 
 struct gt_traced_queue *gt_hsa_poller_remove(const struct gt_hsa_queue *handle)
 {
+    GT_KEEP_ERRNO;
     pthread_mutex_lock(&lock);
     struct gt_traced_queue **link = &queues;
     while (*link && handle && (*link)->handle != handle)

@@ -198,8 +198,8 @@ void gt_hsa_poller_add(struct gt_traced_queue *queue);
 struct gt_traced_queue *gt_hsa_poller_remove(const struct gt_hsa_queue *handle);
 /* There is something new to wait for. */
 void gt_hsa_poller_wake(void);
-/* Does now what the poller would do next. */
-void gt_hsa_poll(void);
+/* Collects every queue's timers now. */
+void gt_hsa_poller_collect(void);
 
 /* routes.c */
 

@@ -32,7 +32,7 @@ static gt_hsa_status on_amd_profiling_get_dispatch_time(uint64_t agent, uint64_t
     uint64_t since_ns = signal ? gt_load(&signal->relayed_since_ns) : 0;
     if (since_ns) {
         /* A relay ends after every kernel before it, so this finds the one that is asked about. */
-        gt_hsa_poll();
+        gt_hsa_poller_collect();
         pthread_mutex_lock(&signal->lock);
         if (signal->relayed_dispatch_ns >= since_ns)
             *time = signal->relayed_time;
