@@ -1,4 +1,8 @@
-/* Live memory. A free carries no size, so each allocation is remembered until then. */
+/* Live memory. A free carries no size, so each allocation is remembered until then.
+ *
+ * Bytes stop being live when their free begins. Another thread may be given them before it returns,
+ * and they would then count twice in the peak.
+ */
 #include <stdlib.h>
 
 #include "core/map.h"
@@ -42,21 +46,29 @@ void gt_memory_report(enum gt_record_type type, const struct gt_allocation *allo
     gt_report_call(&record);
 }
 
+/* What we cannot remember we would never subtract, and it would look like a leak. */
 static bool remember(struct gt_claim *claim)
 {
     struct gt_map *map = map_for(claim->allocation.flags);
+    struct gt_memory_totals *totals = totals_of(&claim->allocation);
+    uint64_t bytes = claim->allocation.bytes;
     pthread_mutex_lock(&lock);
     claim->earlier = gt_map_get(map, claim->allocation.address);
     bool kept = gt_map_put(map, claim->allocation.address, claim);
+    if (kept)
+        gt_raise(&totals->peak_bytes, gt_add(&totals->live_bytes, bytes) + bytes);
     pthread_mutex_unlock(&lock);
     return kept;
 }
 
+static void subtract_from_live(const struct gt_claim *claim)
+{
+    gt_subtract(&totals_of(&claim->allocation)->live_bytes, claim->allocation.bytes);
+}
+
 static void release(struct gt_claim *claim, uint64_t begin_ns)
 {
-    struct gt_memory_totals *totals = totals_of(&claim->allocation);
-    gt_subtract(&totals->live_bytes, claim->allocation.bytes);
-    gt_add(&totals->frees, 1);
+    gt_add(&totals_of(&claim->allocation)->frees, 1);
     gt_memory_report(GT_RECORD_FREE, &claim->allocation, GT_SUCCEEDED, begin_ns);
     free(claim);
 }
@@ -70,14 +82,8 @@ static void add_to_live(const struct gt_allocation *allocation, uint64_t begin_n
     struct gt_claim *claim = malloc(sizeof *claim);
     if (claim)
         claim->allocation = *allocation;
-    /* What we cannot remember we would never subtract, and it would look like a leak. */
-    if (!claim || !remember(claim)) {
+    if (claim && !remember(claim))
         free(claim);
-        return;
-    }
-    struct gt_memory_totals *totals = totals_of(allocation);
-    uint64_t live = gt_add(&totals->live_bytes, allocation->bytes) + allocation->bytes;
-    gt_raise(&totals->peak_bytes, live);
 }
 
 void gt_memory_allocated(const struct gt_allocation *allocation, enum gt_outcome outcome,
@@ -98,6 +104,8 @@ struct gt_claim *gt_memory_claim(uint64_t address, uint32_t flags)
     struct gt_map *map = map_for(flags);
     pthread_mutex_lock(&lock);
     struct gt_claim *claim = gt_map_remove(map, address);
+    if (claim)
+        subtract_from_live(claim);
     if (claim && claim->earlier)
         gt_map_put(map, address, claim->earlier);
     pthread_mutex_unlock(&lock);
@@ -119,6 +127,7 @@ static bool release_if_owned(uint64_t address, void *value, void *owner)
         return false;
     for (struct gt_claim *earlier; claim; claim = earlier) {
         earlier = claim->earlier;
+        subtract_from_live(claim);
         release(claim, gt_now_ns());
     }
     return true;
