@@ -8,7 +8,8 @@
 
 #include "hsa/hook.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Every launch of a blit reads, so those of different queues must not exclude each other. */
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static void *places; /* A tsearch tree of gt_hsa_place. */
 
 /* Ranges that overlap are equal, so a key of one byte finds the place around it. */
@@ -40,43 +41,43 @@ void gt_hsa_place_add(const struct gt_hsa_place *place)
     if (!copy)
         return;
     *copy = *place;
-    pthread_mutex_lock(&lock);
+    pthread_rwlock_wrlock(&lock);
     /* Whatever is still there was freed by a call that we do not see. */
     for (struct gt_hsa_place *stale; (stale = find(place->address, place->bytes));)
         discard(stale);
     if (!tsearch(copy, &places, compare))
         free(copy);
-    pthread_mutex_unlock(&lock);
+    pthread_rwlock_unlock(&lock);
 }
 
 struct gt_hsa_place gt_hsa_place_at(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    pthread_rwlock_rdlock(&lock);
     struct gt_hsa_place *found = find(address, 1);
     struct gt_hsa_place place = found ? *found : (struct gt_hsa_place){0};
-    pthread_mutex_unlock(&lock);
+    pthread_rwlock_unlock(&lock);
     return place;
 }
 
 struct gt_hsa_place gt_hsa_place_remove(uint64_t address)
 {
     struct gt_hsa_place place = {0};
-    pthread_mutex_lock(&lock);
+    pthread_rwlock_wrlock(&lock);
     struct gt_hsa_place *found = find(address, 1);
     if (found && found->address == address) {
         place = *found;
         discard(found);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_rwlock_unlock(&lock);
     return place;
 }
 
 void gt_hsa_places_clear(void)
 {
-    pthread_mutex_lock(&lock);
+    pthread_rwlock_wrlock(&lock);
     tdestroy(places, free);
     places = NULL;
-    pthread_mutex_unlock(&lock);
+    pthread_rwlock_unlock(&lock);
 }
 
 uint32_t gt_hsa_locate(uint64_t address, uint32_t otherwise)
