@@ -36,9 +36,17 @@ def test_direction_follows_the_memory_when_both_ends_name_the_gpu():
 
 
 @pytest.mark.parametrize("level", ["light", "full"])
-@pytest.mark.parametrize("scenario", ["copies", "uploads 65536 500"])
-def test_hip_copies_match_the_engines_that_did_them(scenario, level):
-    done = run(f"hip-client {scenario}", level=level)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "hip-client copies",
+        "hip-client uploads 65536 500",
+        "hip-memory-client own-pages",
+        "hip-memory-client rows 300",
+    ],
+)
+def test_hip_copies_match_the_engines_that_did_them(command, level):
+    done = run(command, level=level)
 
     assert counted_transfers(done) == totals(hips_transfers(done)) != {}
     for work in done.result.gpu.copies.values():

@@ -9,8 +9,9 @@ import time
 
 import pytest
 
-from tests.amd.support import MIB, duration_ns, run
+from tests.amd.support import HOOK, MIB, duration_ns, run
 from tests.rocm_sim import rig
+from tests.support.compiler import compile_c
 from tests.support.tracing import Tracer, wait_for
 
 BYTES = 2 * MIB
@@ -77,6 +78,22 @@ def test_copies_are_timed_where_the_runtime_is_told_to_use_no_dma():
     assert_all_timed_truly(done, 20)
 
 
+def test_a_gpu_that_turns_out_to_use_no_dma_costs_the_time_of_one_copy(tmp_path):
+    # Loaded after the runtime has read the setting, and before the hook can.
+    source, library = tmp_path / "hide.c", tmp_path / "hide.so"
+    source.write_text(
+        '#include <stdlib.h>\nint OnLoad(void) { return unsetenv("HSA_ENABLE_SDMA") == 0; }\n'
+    )
+    compile_c(library, source, "-shared", "-fPIC")
+    env = {"HSA_ENABLE_SDMA": "0", "HSA_TOOLS_LIB": f"{library} {HOOK}"}
+
+    done = run("hsa-copies-client own-times dma", **env)
+
+    assert done.log.events("copy", engine="sdma") == []
+    assert [launch.size for launch in done.launches("copy")] == [BYTES - 2, BYTES - 3]
+    assert done.result.batch.lost == {"timing_failed": 1}
+
+
 def test_a_signal_is_up_to_date_for_a_program_that_infers_its_copys_end():
     done = run("hsa-copies-client inferred")
 
@@ -98,6 +115,23 @@ def test_calls_that_copy_nothing_end_as_they_do_untraced(route):
 @pytest.mark.parametrize("scenario", ["blocked", "fork"])
 def test_neither_a_stuck_callback_nor_a_child_keeps_a_copy_from_ending(scenario, route):
     assert_all_timed_truly(run(f"hsa-copies-client {scenario} {route}"), 1)
+
+
+@both_routes
+def test_a_signal_that_other_processes_may_have_is_left_alone(route):
+    done = run(f"hsa-copies-client ipc {route}")
+
+    (work,) = done.result.gpu.copies.values()
+    assert (work.launches, work.bytes, work.timed) == (1, BYTES, 0)
+    assert done.result.batch.lost == {}
+
+
+def test_a_copy_by_the_cpu_is_timed_and_is_no_gpus():
+    done = run("hsa-copies-client within-host")
+
+    (launch,) = done.launches("copy")
+    assert (launch.name, launch.device_id, launch.size) == ("host_to_host", "", BYTES)
+    assert launch.dispatch_ns <= launch.begin_ns < launch.end_ns
 
 
 def test_an_empty_pool_loses_only_times_and_fills_again():

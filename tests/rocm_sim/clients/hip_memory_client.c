@@ -95,6 +95,35 @@ static void boxes(char **args)
     require_filled(second + 2 * MIB + 17 * PITCH, 6, 100);
 }
 
+/* With a pitch that DMA engines cannot follow, HIP makes a copy of each row, all with one signal.
+ */
+static void odd_rows(char **args)
+{
+    prepare();
+    const size_t rows = atol(args[0]), width = 33, pitch = 35;
+    REQUIRE(rows * pitch < BYTES / 2);
+    char *back = host + BYTES / 2;
+    CHECK(hipMemcpy2DAsync(second, pitch, host, pitch, width, rows, hipMemcpyDefault, stream));
+    CHECK(hipMemcpy2DAsync(back, pitch, second, pitch, width, rows, hipMemcpyDefault, stream));
+    CHECK(hipStreamSynchronize(stream));
+    for (size_t row = 0; row < rows; row++)
+        REQUIRE(memcmp(back + row * pitch, host + row * pitch, width) == 0);
+}
+
+static void own_pages(char **args)
+{
+    prepare();
+    char *pageable = malloc(BYTES), *registered = malloc(BYTES);
+    CHECK(hipHostRegister(registered, BYTES, hipHostRegisterDefault));
+    for (size_t bytes = 3000; bytes < BYTES; bytes *= 30) {
+        copy(pageable, first, bytes);
+        copy(second, pageable, bytes);
+        copy(registered, first, bytes);
+        copy(second, registered, bytes);
+    }
+    CHECK(hipHostUnregister(registered));
+}
+
 static void graph(char **args)
 {
     prepare();
@@ -195,6 +224,8 @@ static const struct scenario scenarios[] = {
     {"linear", linear, 0, "copies within a GPU, aligned and not, and small ones to and from it"},
     {"fills", fills, 0, "memsets of 1, 2 and 4 bytes a value, aligned and not"},
     {"boxes", boxes, 0, "copies and memsets in two and three dimensions"},
+    {"rows", odd_rows, 1, "COUNT: that many rows of 33 bytes, to a GPU and back"},
+    {"own-pages", own_pages, 0, "copies to and from pageable memory and registered memory"},
     {"graph", graph, 0, "five replays of a memset and a copy"},
     {"peer", peer, 0, "small copies between two GPUs"},
     {"virtual", virtual_memory, 0, "map 6 MiB, copy to it and from it, unmap and release it"},

@@ -249,6 +249,23 @@ static void forked(char **args)
     wait_for_zero(done);
 }
 
+static void within_host(char **args)
+{
+    hsa_signal_t done = new_signal(1);
+    char *other = allocate(cpu.fine_pool, BYTES);
+    write_pattern(host, BYTES, 1);
+    CHECK(hsa_amd_memory_async_copy(other, cpu.agent, host, cpu.agent, BYTES, 0, NULL, done));
+    wait_for_zero(done);
+    REQUIRE(memcmp(other, host, BYTES) == 0);
+}
+
+static void between_processes(char **args)
+{
+    hsa_signal_t done;
+    CHECK(hsa_amd_signal_create(1, 0, NULL, HSA_AMD_SIGNAL_IPC, &done));
+    copy_and_wait(BYTES, done);
+}
+
 static void on_demand(char **args)
 {
     hsa_signal_t done = new_signal(1);
@@ -273,6 +290,8 @@ static const struct scenario scenarios[] = {
     {"unfinished", unfinished, 1, "ROUTE: exit with a copy that never starts"},
     {"restart", restart, 1, "ROUTE: shut down with such a copy, start again, and copy"},
     {"fork", forked, 1, "ROUTE: a child exits while a copy is in flight"},
+    {"within-host", within_host, 0, "a copy that a thread of the runtime's does"},
+    {"ipc", between_processes, 1, "ROUTE: a copy whose signal other processes may have too"},
     {"on-demand", on_demand, 0, "a copy for each line of input; 'profile' turns profiling on"},
     {0},
 };

@@ -48,6 +48,8 @@ static struct gt_copy begin(const void *destination, uint32_t to, const void *so
         return copy;
     if (gt_counting()) {
         uint8_t flags = gt_hsa_untimed_unless_full();
+        if (!flags && !gt_copy_signal_is_plain(signal))
+            flags = GT_OP_UNTIMED;
         copy.op = gt_hsa_async_copy_op(destination, to, source, from, flags, bytes);
     }
     /* At every level, since the signal may be on loan to a kernel's timer from before. */

@@ -40,13 +40,15 @@ struct gt_copy_signal {
     uint32_t unforwarded;
     struct gt_hsa_copy_time time; /* Of the last copy, if that went by proxy; otherwise zeros. */
 };
+/* Whether a copy with this signal can be timed. */
+bool gt_copy_signal_is_plain(uint64_t signal);
 /* The application's signal is about to go to a copy that is not timed. */
 void gt_copy_signal_pass(uint64_t signal);
 /* Forwards the copies with this signal that have ended. */
 void gt_copy_signal_catch_up(uint64_t signal);
 /* False unless the signal's last copy went by proxy. */
 bool gt_copy_signal_kept_time(uint64_t signal, struct gt_hsa_copy_time *time);
-/* These two need the lock. The first gives NULL if it cannot be followed. */
+/* These two need the lock. The first gives NULL if there is no memory. */
 struct gt_copy_signal *gt_copy_signal_follow(uint64_t handle);
 void gt_copy_signals_clear(void);
 
@@ -112,8 +114,9 @@ void gt_copy_profiling_release(void);
 
 /* copy_forwarding.c */
 void gt_copy_forwarding_attach(void);
-/* Before the first copy by proxy. */
+/* These need the lock. Before a copy by proxy; and once none is left to forward. */
 void gt_copy_forwarding_begin(void);
+void gt_copy_forwarding_end(void);
 void gt_copy_forward(uint64_t signal);
 
 #endif

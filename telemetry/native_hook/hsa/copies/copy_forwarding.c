@@ -16,10 +16,11 @@
 /* clang-format on */
 
 static bool watching;
+static bool forwarding; /* Cleared with a release-store, after the last subtraction. */
 
 static void catch_up(uint64_t signal)
 {
-    if (gt_active() && signal)
+    if (gt_load_acquire(&forwarding) && gt_active() && signal)
         gt_copy_signal_catch_up(signal);
 }
 
@@ -55,12 +56,18 @@ EXCHANGES(WATCH_EXCHANGE)
 
 void gt_copy_forwarding_begin(void)
 {
+    gt_store(&forwarding, true);
     if (gt_likely(watching))
         return;
     watching = true;
     LOADS(INSTALL)
     STORES(INSTALL)
     EXCHANGES(INSTALL)
+}
+
+void gt_copy_forwarding_end(void)
+{
+    gt_store_release(&forwarding, false);
 }
 
 /* Subtracts, since other work may share the signal; through the runtime, which wakes its waiters.
@@ -72,5 +79,5 @@ void gt_copy_forward(uint64_t signal)
 
 void gt_copy_forwarding_attach(void)
 {
-    watching = false;
+    watching = forwarding = false;
 }

@@ -2,22 +2,21 @@
 #include <stdlib.h>
 
 #include "copies.h"
+#include "hsa/queues/signals.h"
 
 static struct gt_map signals;
 
-/* If it is not, the runtime must be given it, in order to refuse the copy. */
-static bool is_signal(uint64_t handle)
+/* Any other may be no signal, or be set by another process, or be destroyed behind our back. */
+bool gt_copy_signal_is_plain(uint64_t handle)
 {
-    struct gt_hsa_copy_time unused;
-    return gt_hsa.amd_profiling_get_async_copy_time(handle, &unused) !=
-               GT_HSA_STATUS_ERROR_INVALID_SIGNAL &&
+    return gt_hsa_signal_known(handle) &&
            ((struct gt_hsa_shared_signal *)handle)->id == GT_HSA_SHARED_SIGNAL_ID;
 }
 
 struct gt_copy_signal *gt_copy_signal_follow(uint64_t handle)
 {
     struct gt_copy_signal *signal = gt_map_get(&signals, handle);
-    if (!signal && is_signal(handle) && (signal = calloc(1, sizeof *signal))) {
+    if (!signal && (signal = calloc(1, sizeof *signal))) {
         signal->handle = handle;
         if (!gt_map_put(&signals, handle, signal)) {
             free(signal);

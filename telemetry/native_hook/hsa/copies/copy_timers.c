@@ -78,7 +78,11 @@ static void sweep(struct gt_copy_timer **link, bool (*check)(struct gt_copy_time
 
 void gt_copy_timers_forward(void)
 {
+    if (!by_proxy)
+        return;
     sweep(&by_proxy, check_by_proxy);
+    if (!by_proxy)
+        gt_copy_forwarding_end();
 }
 
 void gt_copy_timers_disown(struct gt_copy_signal *signal)
@@ -114,7 +118,7 @@ static struct gt_copy_timer *take(bool with_proxy)
     if (timer || gt_now_ns() - swept_ns < GT_MILLISECOND)
         return timer;
     /* The thread may be behind, for want of a core. */
-    sweep(&by_proxy, check_by_proxy);
+    gt_copy_timers_forward();
     sweep(&in_place, check_in_place);
     swept_ns = gt_now_ns();
     return gt_copy_timer_take(with_proxy);
