@@ -47,6 +47,19 @@ def test_running_out_of_memory_is_counted_as_that(client):
     assert {a.bytes for a in memory_calls(done, "alloc") if a.error} == {64 * MIB}
 
 
+def test_asking_for_more_than_a_gpu_has_is_running_out_of_memory():
+    done = run("hsa-memory-client too-large", level="light")
+
+    assert done.result.gpu.memory["device"].failures == {"out_of_memory": 2}
+
+
+def test_memory_that_passes_from_thread_to_thread_counts_once_in_the_peak():
+    done = run("hsa-memory-client contend 300", level="light", SIMKFD_VRAM_MIB="512")
+
+    memory = done.result.gpu.memory["device"]
+    assert (memory.live_bytes, memory.peak_bytes, memory.frees) == (0, 300 * MIB, 1200)
+
+
 def test_access_names_the_device_that_was_given_it():
     done = run("hsa-memory-client access", level="light", SIMKFD_GPUS="2")
 

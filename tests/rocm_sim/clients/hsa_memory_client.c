@@ -1,4 +1,5 @@
 /* Access, virtual memory, failures, and kernels that are named as HIP's are. */
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "hsa_support.h"
@@ -74,6 +75,37 @@ static void failures(char **args)
     REQUIRE(hsa_amd_vmem_handle_release(handle) != 0);
 }
 
+static void too_large(char **args)
+{
+    void *unused;
+    hsa_amd_vmem_alloc_handle_t handle;
+    const size_t bytes = 1ul << 40;
+    REQUIRE(hsa_amd_memory_pool_allocate(gpus[0].coarse_pool, bytes, 0, &unused) != 0);
+    REQUIRE(hsa_amd_vmem_handle_create(gpus[0].coarse_pool, bytes, MEMORY_TYPE_PINNED, 0,
+                                       &handle) != 0);
+}
+
+static void *take_turns(void *bytes)
+{
+    for (int turns = 0; turns < 300;) {
+        void *memory;
+        if (hsa_amd_memory_pool_allocate(gpus[0].coarse_pool, (size_t)bytes, 0, &memory) == 0) {
+            CHECK(hsa_amd_memory_pool_free(memory));
+            turns++;
+        }
+    }
+    return NULL;
+}
+
+static void contend(char **args)
+{
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, take_turns, (void *)(atol(args[0]) * MIB));
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
 /* What HIP does for hipMallocManaged where the driver can migrate pages. */
 static void managed(char **args)
 {
@@ -135,6 +167,8 @@ static const struct scenario scenarios[] = {
     {"virtual", virtual_memory, 0, "map 6 MiB twice, and release it before unmapping it"},
     {"imported", imported, 0, "export 6 MiB; import, map, unmap and release that"},
     {"failures", failures, 0, "each memory call in a way that fails"},
+    {"too-large", too_large, 0, "ask for a tebibyte, as an allocation and as a handle"},
+    {"contend", contend, 1, "MIB: four threads each get that much 300 times, and free it"},
     {"managed", managed, 0, "open ordinary pages to a GPU"},
     {"fill", fill, 0, "fill 4004 bytes; then none; then fail to"},
     {"strange", strange_arguments, 1, "KERNEL: run it with arguments that mean nothing"},

@@ -7,7 +7,7 @@
 
 #define GT_HSA_MEMORY_CONSTANTS(X)                                                                 \
     X(HSA_STATUS_ERROR, 0x1000)                                                                    \
-    X(HSA_STATUS_ERROR_INVALID_SIGNAL, 0x1006)                                                     \
+    X(HSA_STATUS_ERROR_INVALID_ALLOCATION, 0x1003)                                                 \
     X(HSA_AMD_MEMORY_POOL_INFO_SEGMENT, 0)                                                         \
     X(HSA_AMD_SEGMENT_READONLY, 1)                                                                 \
     X(HSA_AMD_SEGMENT_GROUP, 3)                                                                    \

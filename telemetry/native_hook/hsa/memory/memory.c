@@ -13,6 +13,16 @@ enum gt_outcome gt_hsa_outcome(gt_hsa_status status)
     return status == GT_HSA_STATUS_ERROR_OUT_OF_RESOURCES ? GT_OUT_OF_MEMORY : GT_FAILED;
 }
 
+void gt_hsa_allocated(const struct gt_allocation *allocation, gt_hsa_status status,
+                      uint64_t begin_ns)
+{
+    /* The runtime says this of more than a pool can ever give, and of a pool that gives nothing. */
+    bool too_large = status == GT_HSA_STATUS_ERROR_INVALID_ALLOCATION &&
+                     !(allocation->flags & GT_MEMORY_GROUP_SEGMENT);
+    gt_memory_allocated(allocation, too_large ? GT_OUT_OF_MEMORY : gt_hsa_outcome(status),
+                        begin_ns);
+}
+
 struct gt_allocation gt_hsa_allocation(struct gt_hsa_pool pool, uint32_t flags, uint64_t address,
                                        uint64_t bytes)
 {
@@ -36,7 +46,7 @@ static void report_allocation(uint64_t pool_handle, void *const *result, size_t 
     if (address)
         gt_hsa_place_add(&(struct gt_hsa_place){.address = address, .bytes = bytes, .pool = *pool});
     struct gt_allocation allocation = gt_hsa_allocation(*pool, 0, address, bytes);
-    gt_memory_allocated(&allocation, gt_hsa_outcome(status), begin_ns);
+    gt_hsa_allocated(&allocation, status, begin_ns);
 }
 
 static void report_lock(uint64_t pool_handle, void *pages, size_t bytes, gt_hsa_status status,

@@ -42,6 +42,9 @@ uint32_t gt_hsa_locate(uint64_t address, uint32_t otherwise);
 void gt_hsa_attach_memory(void);
 void gt_hsa_detach_memory(void);
 enum gt_outcome gt_hsa_outcome(gt_hsa_status status);
+/* For a call that asked a pool for memory. */
+void gt_hsa_allocated(const struct gt_allocation *allocation, gt_hsa_status status,
+                      uint64_t begin_ns);
 /* `flags` are added to the pool's. */
 struct gt_allocation gt_hsa_allocation(struct gt_hsa_pool pool, uint32_t flags, uint64_t address,
                                        uint64_t bytes);

@@ -54,7 +54,7 @@ static gt_hsa_status on_amd_vmem_handle_create(uint64_t pool_handle, size_t byte
     if (handle)
         gt_map_put(&uses, handle, (void *)1);
     struct gt_allocation allocation = gt_hsa_allocation(*pool, GT_MEMORY_HANDLE, handle, bytes);
-    gt_memory_allocated(&allocation, gt_hsa_outcome(status), begin_ns);
+    gt_hsa_allocated(&allocation, status, begin_ns);
     pthread_mutex_unlock(&lock);
     return status;
 }
