@@ -101,8 +101,9 @@ static void odd_rows(char **args)
 {
     prepare();
     const size_t rows = atol(args[0]), width = 33, pitch = 35;
-    REQUIRE(rows * pitch < BYTES / 2);
-    char *back = host + BYTES / 2;
+    REQUIRE(rows * pitch < BYTES);
+    char *back;
+    CHECK(hipHostMalloc((void **)&back, BYTES, 0));
     CHECK(hipMemcpy2DAsync(second, pitch, host, pitch, width, rows, hipMemcpyDefault, stream));
     CHECK(hipMemcpy2DAsync(back, pitch, second, pitch, width, rows, hipMemcpyDefault, stream));
     CHECK(hipStreamSynchronize(stream));
