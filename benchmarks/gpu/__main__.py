@@ -4,19 +4,20 @@ It prints Markdown tables, and exits with 1 if a target is missed. It needs the 
 """
 
 import argparse
-import os
 import signal
 import sys
-from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from benchmarks.gpu import accuracy, slowdown
+from benchmarks.gpu import accuracy, counts, safety, slowdown
 from benchmarks.gpu.crew import WORKLOADS, Crew, reserve_core
+from benchmarks.gpu.flatness import Flatness
 from benchmarks.gpu.report import Report
 from benchmarks.gpu.rig import Rig
 
 TIMED = ("slowdown", "beside", "accuracy")
-PARTS = TIMED
+UNTIMED = ("counts", "safety", "flatness")
+PARTS = TIMED + UNTIMED
 
 
 def parse_arguments():
@@ -26,28 +27,59 @@ def parse_arguments():
     parser.add_argument(
         "--seconds", type=float, default=10, help="for each level of a workload, on average (10)"
     )
+    parser.add_argument("--launches", type=int, default=30_000_000, help="for flatness")
+    parser.add_argument(
+        "--timeout", type=float, default=180, help="seconds for each program that is not timed"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the raw results here")
     arguments = parser.parse_args()
-    if not 0 < arguments.seconds <= 600:
-        parser.error("--seconds must be above 0, and at most 600")
+    for option in ("seconds", "launches", "timeout"):
+        if not 0 < getattr(arguments, option) < 1e9:
+            parser.error(f"--{option} must be above 0, and below a billion")
     return arguments
 
 
-def measure_times(report, rig, arguments, core):
-    parts, levels = set(arguments.parts), ["light"]
-    levels += [None] * bool(parts & {"beside", "accuracy"}) + ["full"] * ("beside" in parts)
-    with closing(Crew(rig, list(dict.fromkeys(arguments.workloads)), levels, core)) as crew:
-        report.note("the workloads are ready")
-        if "slowdown" in parts:
-            slowdown.measure(report, crew, arguments.seconds)
-            report.note("slowdown is done")
+def start_crew(rig, arguments, core):
+    parts = set(arguments.parts)
+    levels = {"light": parts & set(TIMED), None: parts & {"beside", "accuracy"}}
+    levels["full"] = parts & {"beside"}
+    wanted = [level for level, users in levels.items() if users]
+    return Crew(rig, list(dict.fromkeys(arguments.workloads)), wanted, core)
+
+
+def run_parts(report, rig, arguments, core):
+    """First all that measures no time, while the workloads start. Then those, one at a time."""
+    flatness = None
+    if "flatness" in arguments.parts:
+        with report.attempt("flatness"):
+            flatness = Flatness(rig, arguments.launches)
+    lasting = [rig.collector, *(flatness.programs.values() if flatness else ())]
+    crew = start_crew(rig, arguments, core)
+    parts = {
+        "counts": lambda: counts.measure(report, rig),
+        "safety": lambda: safety.measure(report, rig),
+        "flatness": lambda: flatness and flatness.measure_host(report),
+        "slowdown": lambda: slowdown.measure(report, crew, arguments.seconds),
         # Before accuracy, which leaves CUPTI in the processes that have no hook.
-        if "beside" in parts:
-            slowdown.measure_beside(report, crew, arguments.seconds)
-            report.note("beside is done")
-        if "accuracy" in parts:
-            accuracy.measure(report, rig, crew, arguments.seconds)
-            report.note("accuracy is done")
+        "beside": lambda: slowdown.measure_beside(report, crew, arguments.seconds),
+        "accuracy": lambda: accuracy.measure(report, rig, crew, arguments.seconds),
+    }
+
+    def run(part):
+        with report.attempt(part):
+            parts[part]()
+        report.note(f"{part} is done")
+
+    report.side_by_side({part: partial(run, part) for part in UNTIMED if part in arguments.parts})
+    rig.kill_all_but([*lasting, *crew.programs])
+    crew.wait_until_ready(rig)
+    for part in TIMED:
+        if part in arguments.parts:
+            run(part)
+    rig.kill_all_but(lasting)
+    if flatness:
+        with report.attempt("flatness"):
+            flatness.measure_device(report)
 
 
 def check_export(report, rig):
@@ -60,13 +92,9 @@ def check_export(report, rig):
 def main():
     arguments = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    report, cores = Report(arguments.json), os.sched_getaffinity(0)
-    core = reserve_core()
-    with Rig() as rig:
-        if set(arguments.parts) & set(TIMED):
-            with report.attempt("the timed parts"):
-                measure_times(report, rig, arguments, core)
-        os.sched_setaffinity(0, cores)
+    report, core = Report(arguments.json), reserve_core()
+    with Rig(arguments.timeout) as rig:
+        run_parts(report, rig, arguments, core)
         with report.attempt("export"):
             check_export(report, rig)
     return not report.all_met

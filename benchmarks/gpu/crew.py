@@ -59,6 +59,8 @@ class Crew:
             for workload in workloads
             for level in levels
         }
+
+    def wait_until_ready(self, rig):
         for (_, level), worker in self._workers.items():
             try:
                 worker.program.answer(_START_S)
@@ -72,10 +74,6 @@ class Crew:
             raise worker.error
         return worker
 
-    def close(self):
-        for worker in self._workers.values():
-            worker.program.process.kill()
-        for worker in self._workers.values():
-            worker.program.kill()
-            if worker.hook:
-                worker.hook.close()
+    @property
+    def programs(self):
+        return [worker.program for worker in self._workers.values()]

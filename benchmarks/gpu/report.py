@@ -31,7 +31,7 @@ class Report:
             for row in rows:
                 print_row(*map(str, row))
             if self._json_path:
-                self._json_path.write_text(json.dumps(self.raw))
+                self._json_path.write_text(json.dumps(self.raw.copy()))
 
     def note(self, text):
         with self._lock:
@@ -46,3 +46,18 @@ class Report:
             self.all_met = False
             why = error if isinstance(error, ProgramError) else traceback.format_exc()
             self.note(f"FAILED, {what}: {why}")
+
+    def side_by_side(self, tasks):
+        """Runs each named function in a thread. Returns the results of those that succeed."""
+        results = {}
+
+        def run(what):
+            with self.attempt(what):
+                results[what] = tasks[what]()
+
+        threads = [threading.Thread(target=run, args=[what], daemon=True) for what in tasks]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        return [results[what] for what in tasks if what in results]

@@ -25,7 +25,7 @@ class ProgramError(Exception):
 
 
 def python(module, *arguments):
-    return [sys.executable, "-m", f"benchmarks.gpu.{module}", *arguments]
+    return [sys.executable, "-m", f"benchmarks.gpu.programs.{module}", *arguments]
 
 
 class Program:
@@ -51,10 +51,6 @@ class Program:
     @property
     def errors(self):
         return self._log.read_text(errors="replace")
-
-    @property
-    def has_answer(self):
-        return not self._answers.empty()
 
     def failure(self, what):
         """Ends the program, which may hold the GPU."""
@@ -99,7 +95,10 @@ class Program:
 
 
 class Rig:
-    def __init__(self):
+    """`patience_s` is how long a program may take over its work."""
+
+    def __init__(self, patience_s=150):
+        self.patience_s = patience_s
         self._folders = [
             tempfile.TemporaryDirectory(prefix="gputap-benchmark-", dir=parent)
             for parent in (None, "/dev/shm")
@@ -130,8 +129,15 @@ class Rig:
         self._programs.append(program)
         return program
 
-    def run(self, name, command, timeout=120):
-        self.start(name, command).finish(timeout)
+    def run(self, name, command):
+        self.start(name, command).finish(self.patience_s)
+
+    def kill_all_but(self, spared):
+        doomed = [each for each in self._programs if each not in spared]
+        for program in doomed:
+            program.process.kill()
+        for program in doomed:
+            program.kill()
 
     def stop_collector(self):
         self.collector.process.send_signal(signal.SIGTERM)
@@ -141,10 +147,7 @@ class Rig:
         return self
 
     def __exit__(self, *_):
-        for program in self._programs:
-            program.process.kill()
-        for program in self._programs:
-            program.kill()
+        self.kill_all_but([])
         self.receiver.close()
         for folder in self._folders:
             folder.cleanup()

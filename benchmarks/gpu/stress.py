@@ -5,31 +5,39 @@ python stress.py threads|capture SECONDS
 
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
+Running = Callable[[], bool]
 
-def multiply(until: float) -> int:
+
+def for_seconds(seconds: float) -> Running:
+    until = time.monotonic() + seconds
+    return lambda: time.monotonic() < until
+
+
+def multiply(running: Running) -> int:
     """Launch and wait on a stream of this thread's own."""
     steps = 0
     with torch.cuda.stream(torch.cuda.Stream()):
         ones = torch.ones(256, 256, device="cuda")
-        while time.monotonic() < until:
+        while running():
             assert (ones @ ones).sum().item() == 256**3
             steps += 1
     return steps
 
 
-def threads(until: float) -> int:
+def threads(running: Running) -> int:
     with ThreadPoolExecutor(4) as pool:
-        return sum(pool.map(multiply, [until] * 4))
+        return sum(pool.map(multiply, [running] * 4))
 
 
-def capture(until: float) -> int:
+def capture(running: Running) -> int:
     """Keep capturing new graphs, replaying recent ones and dropping old ones."""
     steps, recent = 0, []
-    while time.monotonic() < until:
+    while running():
         counter, graph = torch.zeros(8, device="cuda"), torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             for _ in range(200):
@@ -43,7 +51,9 @@ def capture(until: float) -> int:
     return steps
 
 
+SCENARIOS = {"threads": threads, "capture": capture}
+
 if __name__ == "__main__":
-    scenario = {"threads": threads, "capture": capture}[sys.argv[1]]
+    scenario = SCENARIOS[sys.argv[1]]
     torch.zeros(1, device="cuda").add_(1)
-    print(sys.argv[1], "ok:", scenario(time.monotonic() + float(sys.argv[2])), "steps")
+    print(sys.argv[1], "ok:", scenario(for_seconds(float(sys.argv[2]))), "steps")

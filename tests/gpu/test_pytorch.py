@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from benchmarks.gpu.rig import HERE
-from tests.support.tracing import GPUTAP, trace
+from tests.support.tracing import GPUTAP
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("torch") and find_spec("transformers")),
@@ -23,13 +23,3 @@ def test_results_are_unchanged_with_every_launch_timed(workload):
         for prefix in ([], [*GPUTAP, "run", "--level", "full", "--"])
     )
     assert traced == alone
-
-
-@pytest.mark.parametrize("level", ["light", "full"])
-@pytest.mark.parametrize("scenario", ["threads", "capture"])
-def test_a_busy_program_is_not_harmed(scenario, level):
-    stress = HERE / "stress.py"
-    result = trace([sys.executable, stress, scenario, "5"], level, timeout=150)
-    assert result.returncode == 0, result.stderr
-    assert result.batch.state == "tracing", result.batch.reason
-    assert any(work.timed for work in result.gpu.kernels.values())

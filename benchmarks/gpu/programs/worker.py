@@ -11,16 +11,13 @@ from collections import defaultdict
 import torch
 
 from benchmarks.gpu import workloads
+from benchmarks.gpu.programs import answer
 
 _MOVING_S = 0.01  # For the caches of a new core.
 
 
 def now_ns():
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
-
-
-def answer(value):
-    print(f"\n={json.dumps(value)}", flush=True)
 
 
 def union_ns(kernels):
