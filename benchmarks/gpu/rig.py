@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import shutil
 import signal
 import subprocess
 import sys
@@ -99,9 +100,11 @@ class Rig:
 
     def __init__(self, patience_s=150):
         self.patience_s = patience_s
+        # Segments shrink to an eighth of their filesystem, and a container's /dev/shm is small.
+        is_roomy = shutil.disk_usage("/dev/shm").free > 4 << 30
         self._folders = [
             tempfile.TemporaryDirectory(prefix="gputap-benchmark-", dir=parent)
-            for parent in (None, "/dev/shm")
+            for parent in (None, "/dev/shm" if is_roomy else None)
         ]
         self.scratch, self.directory = (Path(folder.name) for folder in self._folders)
         self.receiver = Receiver()

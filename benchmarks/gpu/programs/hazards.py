@@ -49,7 +49,7 @@ def leave_work_in_flight():
         counter.add_(1)
     graph.replay()
     torch.cuda.synchronize()
-    for _ in range(20):
+    for _ in range(10):
         torch.cuda._sleep(200_000_000)  # Cycles: a tenth of a second.
         counter.add_(1)
         graph.replay()
