@@ -1,25 +1,12 @@
 """What the hook declares of the driver, against NVIDIA's own headers."""
 
-import os
 import re
 import subprocess
-from pathlib import Path
 
-import pytest
+from tests.nvidia.headers import INCLUDE, VERSION, needs_headers, rows_of
+from tests.nvidia.rig import NATIVE, compile_c
 
-from tests.nvidia.rig import NATIVE, PROGRAMS, compile_c
-
-INCLUDE = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include")
-
-
-def cuda_version():
-    header = INCLUDE / "cuda.h"
-    return int(re.search(r"CUDA_VERSION (\d+)", header.read_text())[1]) if header.exists() else 0
-
-
-pytestmark = pytest.mark.skipif(
-    cuda_version() < 13000, reason="needs the headers of CUDA 13 or later: set CUDA_HOME"
-)
+pytestmark = needs_headers
 
 
 def declared_facts():
@@ -51,4 +38,14 @@ def test_constants_and_layouts_are_those_of_cuda_h(tmp_path):
 
 
 def test_each_row_has_the_signature_of_its_version_and_of_its_symbol(tmp_path):
-    compile_c(tmp_path / "signatures.o", "-c", PROGRAMS / "signatures.c", "-isystem", INCLUDE)
+    # The macro declares every version of each function under the symbol that the driver exports.
+    lines = ["#define __CUDA_API_VERSION_INTERNAL", "#include <cudaTypedefs.h>"]
+    for row in rows_of("entry_points.h") + rows_of("driver_calls.h"):
+        if row.since <= VERSION:
+            for theirs in (f"PFN_{row.versioned}", f"__typeof__(&{row.symbol})"):
+                alike = f"__builtin_types_compatible_p(CUresult (*){row.parameters}, {theirs})"
+                lines.append(f'_Static_assert({alike}, "{row.symbol}");')
+    assert len(lines) > 100
+    source = tmp_path / "signatures.c"
+    source.write_text("\n".join(lines))
+    compile_c(tmp_path / "out.o", "-c", source, "-isystem", INCLUDE, "-Wno-deprecated-declarations")

@@ -34,6 +34,32 @@ def test_work_goes_to_the_physical_device_however_devices_are_numbered(rig, visi
     assert {gpu.id: gpu.kernels["everywhere"].launches for gpu in devices} == expected
 
 
+@pytest.mark.parametrize("partition", [1, 2])
+def test_a_mig_partition_is_a_device_of_its_own(rig, partition):
+    def scenario(cuda):
+        cuda.use()
+        cuda.launch(cuda.kernel("k"))
+
+    gpu = rig.run(scenario, env={"STUB_MIG": str(partition)}).gpu
+    assert gpu.id == f"MIG-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae0{partition}"
+
+
+def test_a_thread_that_changes_context_changes_default_stream(rig):
+    def scenario(cuda):
+        kernel = cuda.library_kernel("k")
+        contexts = [cuda.use(0), cuda.get("cuCtxCreate", 0, 0), cuda.use(1)]
+        for context in contexts * 20:
+            cuda.call("cuCtxPushCurrent", context)
+            cuda.launch(kernel)
+            cuda.wait()
+            cuda.get("cuCtxPopCurrent")
+
+    devices = rig.run(scenario).batch.devices
+    seen = [(gpu.queues_created, gpu.kernels["k"].launches) for gpu in devices]
+    assert seen == [(2, 40), (1, 20)]
+    assert all(gpu.kernels["k"].timed > 15 for gpu in devices)
+
+
 def test_streams_are_queues_and_a_default_stream_is_one_once_used(rig):
     def scenario(cuda):
         cuda.use()
@@ -63,7 +89,7 @@ def test_a_per_thread_default_stream_ends_with_its_thread(rig):
     assert launches(gpu.kernels) == {"k": 7}
 
 
-@pytest.mark.parametrize("way", ["stream", "event", "context", "copy"])
+@pytest.mark.parametrize("way", ["stream", "event", "context", "copy", "upload", "read"])
 def test_a_blocking_wait_is_timed(rig, way):
     def scenario(cuda, way):
         cuda.use()
@@ -73,6 +99,8 @@ def test_a_blocking_wait_is_timed(rig, way):
             "event": ("cuEventSynchronize", event),
             "context": ("cuCtxSynchronize",),
             "copy": ("cuMemcpyDtoHAsync", ctypes.create_string_buffer(4), memory, 4, 0),
+            "upload": ("cuMemcpyHtoD", memory, b"data", 4),
+            "read": ("cuMemcpy", cuda.get("cuMemHostAlloc", 4, 0), memory, 4),
         }[way]
         cuda.launch(cuda.kernel("slow", 100 * MS))
         cuda.call("cuEventRecord", event, 0)

@@ -45,6 +45,18 @@ def test_captured_work_is_not_counted_until_it_runs(rig):
     assert gpu.memory["device"].peak_bytes == 64
 
 
+def test_recaptured_work_is_not_counted(rig):
+    def scenario(cuda):
+        cuda.use()
+        kernel, stream = cuda.kernel("k"), cuda.stream()
+        cuda.call("cuStreamBeginRecaptureToGraph", stream, 0, cuda.graph_of(kernel), 0, 0)
+        cuda.launch(kernel, 5, stream=stream)
+        cuda.call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_uint64()))
+        cuda.launch(kernel, stream=stream)
+
+    assert launches(rig.run(scenario).gpu.kernels) == {"k": 1}
+
+
 def test_timing_on_other_threads_does_not_invalidate_a_capture(rig):
     def scenario(cuda):
         def launch_elsewhere():

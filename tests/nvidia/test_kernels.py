@@ -1,10 +1,14 @@
 import ctypes
+import json
+import os
 import struct
+import subprocess
 
 import pytest
 
-from tests.nvidia.client import Cuda
-from tests.nvidia.rig import launches
+from telemetry.events import Launch
+from tests.nvidia.client import US, Cuda
+from tests.nvidia.rig import HOOK, launches
 
 
 @pytest.mark.parametrize("level", ["light", "full"])
@@ -101,3 +105,54 @@ def test_a_future_version_with_another_signature_passes_through(rig):
     result = rig.run(scenario)
     assert result.answer
     assert result.gpu.memory["device"].peak_bytes == 100
+
+
+def test_an_entry_point_that_is_not_wrapped_is_the_drivers_own(rig):
+    def scenario(cuda):
+        def file_of(function):
+            found = (ctypes.c_char_p * 4)()
+            ctypes.CDLL(None).dladdr(function, found)
+            return os.path.basename(found[0]).decode()
+
+        names = ("cuEventRecord", "cuLaunchKernel")
+        return [[file_of(cuda.find(name)), file_of(cuda.library[name])] for name in names]
+
+    result = subprocess.run(
+        rig.command(scenario), env=rig.env | {"LD_PRELOAD": HOOK}, capture_output=True, check=True
+    )
+    assert json.loads(result.stdout) == [["libcuda.so.1"] * 2, [HOOK.name] * 2]
+
+
+def test_the_oldest_ways_of_launching_are_counted_and_timed(rig):
+    def scenario(cuda):
+        cuda.use()
+        kernel = cuda.kernel("old", 10 * US)
+        cuda.call("cuLaunch", kernel)
+        cuda.call("cuLaunchGrid", kernel, 2, 3)
+        cuda.call("cuLaunchGridAsync", kernel, 4, 5, cuda.stream())
+        cuda.wait()
+
+    result = rig.run(scenario)
+    assert launches(result.gpu.kernels) == {"old": 3}
+    timed = [event for event in result.events if isinstance(event, Launch)]
+    assert timed
+    for event in timed:
+        assert event.end_ns - event.begin_ns == pytest.approx(event.size * 10 * US, rel=0.01)
+
+
+def test_a_launch_on_several_devices_counts_once_on_each(rig):
+    def scenario(cuda):
+        kernel, parts = cuda.kernel("together"), []
+        for ordinal in (0, 2):
+            cuda.use(ordinal)
+            parts.append(struct.pack("Q7IQQ", kernel, *[1] * 7, cuda.stream(), 0))
+        refused = parts[0] + struct.pack("Q7IQQ", kernel, *[1] * 7, 0, 0)
+        for bad in (refused, 0):
+            assert cuda.attempt("cuLaunchCooperativeKernelMultiDevice", bad, 2, 0) == 1
+        cuda.call("cuLaunchCooperativeKernelMultiDevice", b"".join(parts), 2, 0)
+
+    devices = rig.run(scenario).batch.devices
+    assert {gpu.model: launches(gpu.kernels) for gpu in devices} == {
+        "Stub GPU 0": {"together": 1},
+        "Stub GPU 2": {"together": 1},
+    }

@@ -122,8 +122,9 @@ def test_each_copy_of_a_batch_is_counted(rig):
         columns = (device, pinned, device), (pinned, device, pinned), (10, 20, 30)
         arrays = [struct.pack("3Q", *column) for column in columns]
         cuda.call("cuMemcpyBatchAsync", *arrays, 3, 0, 0, 0, cuda.stream())
+        cuda.call("cuMemcpyWithAttributesAsync", device, pinned, 5, 0, 0)
 
-    assert moved(rig.run(scenario).gpu) == {"host_to_device": (2, 40), "device_to_host": (1, 20)}
+    assert moved(rig.run(scenario).gpu) == {"host_to_device": (3, 45), "device_to_host": (1, 20)}
 
 
 def test_only_copies_that_cannot_block_are_timed(rig):

@@ -53,6 +53,16 @@ GT_AROUND(kernel);
 struct gt_unload_call {};
 GT_ONLY_BEFORE(unload);
 
+/* multi_device.c */
+
+struct gt_multi_device_call {
+    const CUDA_LAUNCH_PARAMS *launches;
+    unsigned count;
+
+    struct gt_stream *streams[GT_MAX_DEVICES];
+};
+GT_AROUND(multi_device);
+
 /* capture.c */
 
 struct gt_begin_capture_call {};
@@ -148,6 +158,7 @@ struct gt_allocate_call {
     uint32_t flags;
     CUstream stream; /* Null unless the allocation is stream-ordered. */
     bool from_pool;
+    bool array; /* Left out unless it has a size. */
 
     uint64_t begin_ns;
 };

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/map.h"
 
@@ -20,9 +21,9 @@ static uint32_t describe_device(CUdevice ordinal)
         return GT_HOST;
     gt_driver.cuDeviceGetName(model, sizeof model - 1, ordinal);
 
-    /* As nvidia-smi spells it. */
-    char id[sizeof "GPU-" + 2 * sizeof uuid + 4] = "GPU";
-    char *end = id + 3;
+    /* As nvidia-smi spells it. Only a partition's name, such as "H100 MIG 1g.10gb", shows it. */
+    char id[sizeof "GPU-" + 2 * sizeof uuid + 4];
+    char *end = stpcpy(id, strstr(model, " MIG ") ? "MIG" : "GPU");
     for (size_t i = 0; i < sizeof uuid; i++) {
         bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
         end += snprintf(end, 4, starts_group ? "-%02x" : "%02x", (uint8_t)uuid.bytes[i]);

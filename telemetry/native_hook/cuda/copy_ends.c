@@ -1,5 +1,7 @@
 #include "copy_ends.h"
 
+#include "arrays.h"
+
 static struct gt_copy_end end_of(CUmemorytype type, const void *host, CUdeviceptr device,
                                  CUcontext context)
 {
@@ -13,7 +15,7 @@ struct gt_copy gt_copy_2d(const CUDA_MEMCPY2D *c)
         return (struct gt_copy){0};
     return (struct gt_copy){end_of(c->dstMemoryType, c->dstHost, c->dstDevice, NULL),
                             end_of(c->srcMemoryType, c->srcHost, c->srcDevice, NULL),
-                            c->WidthInBytes * c->Height};
+                            .bytes = c->WidthInBytes * c->Height};
 }
 
 struct gt_copy gt_copy_3d(const CUDA_MEMCPY3D *c)
@@ -22,13 +24,32 @@ struct gt_copy gt_copy_3d(const CUDA_MEMCPY3D *c)
         return (struct gt_copy){0};
     return (struct gt_copy){end_of(c->dstMemoryType, c->dstHost, c->dstDevice, c->dstContext),
                             end_of(c->srcMemoryType, c->srcHost, c->srcDevice, c->srcContext),
-                            c->WidthInBytes * c->Height * c->Depth};
+                            .bytes = c->WidthInBytes * c->Height * c->Depth};
+}
+
+static struct gt_copy_end operand_end(const CUmemcpy3DOperand *operand)
+{
+    return operand->type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? gt_in_array()
+                                                         : gt_anywhere(operand->op[0]);
+}
+
+static struct gt_copy box_copy(const CUDA_MEMCPY3D_BATCH_OP *box)
+{
+    const CUmemcpy3DOperand *sized =
+        box->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? &box->src : &box->dst;
+    uint64_t element =
+        sized->type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? gt_element_bytes((CUarray)sized->op[0]) : 1;
+    return (struct gt_copy){operand_end(&box->dst), operand_end(&box->src),
+                            box->extent.width * box->extent.height * box->extent.depth * element,
+                            .size_unknown = !element};
 }
 
 struct gt_copy gt_batched_copy(const struct gt_copy_batch *batch, size_t index)
 {
+    if (batch->boxes)
+        return box_copy(&batch->boxes[index]);
     return (struct gt_copy){gt_anywhere(batch->to[index]), gt_anywhere(batch->from[index]),
-                            batch->bytes[index]};
+                            .bytes = batch->bytes[index]};
 }
 
 struct place {

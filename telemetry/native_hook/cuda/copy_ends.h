@@ -13,6 +13,7 @@ struct gt_copy_end {
 struct gt_copy {
     struct gt_copy_end to, from;
     uint64_t bytes;
+    bool size_unknown;
 };
 
 static inline struct gt_copy_end gt_on_host(const void *address)
@@ -23,6 +24,11 @@ static inline struct gt_copy_end gt_on_host(const void *address)
 static inline struct gt_copy_end gt_on_device(CUdeviceptr address, CUcontext context)
 {
     return (struct gt_copy_end){CU_MEMORYTYPE_DEVICE, address, context};
+}
+
+static inline struct gt_copy_end gt_in_array(void)
+{
+    return (struct gt_copy_end){CU_MEMORYTYPE_ARRAY, 0, NULL};
 }
 
 static inline struct gt_copy_end gt_anywhere(CUdeviceptr address)
@@ -38,6 +44,7 @@ struct gt_copy_batch {
     size_t count;
     const CUdeviceptr *to, *from;
     const size_t *bytes;
+    const CUDA_MEMCPY3D_BATCH_OP *boxes; /* In place of those three. */
 };
 
 struct gt_copy gt_batched_copy(const struct gt_copy_batch *batch, size_t index);

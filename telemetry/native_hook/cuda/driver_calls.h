@@ -4,6 +4,7 @@
  */
 
 /* clang-format off */
+GT_DRIVER_CALL(cuArray3DGetDescriptor, _v2, 3020, (CUDA_ARRAY3D_DESCRIPTOR *, CUarray))
 GT_DRIVER_CALL(cuCtxFromGreenCtx, , 12040, (CUcontext *, CUgreenCtx))
 GT_DRIVER_CALL(cuCtxGetCurrent, , 4000, (CUcontext *))
 GT_DRIVER_CALL(cuCtxGetDevice, , 2000, (CUdevice *))

@@ -7,6 +7,8 @@
 
 void gt_before_allocate(struct gt_allocate_call *call)
 {
+    if (call->array && !call->bytes)
+        return;
     /* A captured allocation is a graph's node, and takes no memory yet. */
     if (gt_tracing() && !(call->stream && gt_captured(call->stream)))
         call->begin_ns = gt_now_ns();

@@ -1,4 +1,5 @@
 /* The wrappers, all made from entry_points.h. */
+#include "arrays.h"
 #include "binding.h"
 #include "calls.h"
 

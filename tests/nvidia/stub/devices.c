@@ -72,16 +72,20 @@ API cuDeviceGetCount(int *count)
     return CUDA_SUCCESS;
 }
 
+/* With STUB_MIG, each device is the partition of that number. */
 API cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
     for (int i = 0; i < 16; i++)
         uuid->bytes[i] = (char)(0xa0 + 16 * visible[device] + i);
+    if (getenv("STUB_MIG"))
+        uuid->bytes[15] = (char)atoi(getenv("STUB_MIG"));
     return CUDA_SUCCESS;
 }
 
 API cuDeviceGetName(char *name, int size, CUdevice device)
 {
-    snprintf(name, size, "Stub GPU %d", visible[device]);
+    snprintf(name, size, "Stub GPU %d%s", visible[device],
+             getenv("STUB_MIG") ? " MIG 1g.10gb" : "");
     return CUDA_SUCCESS;
 }
 

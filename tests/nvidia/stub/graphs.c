@@ -25,6 +25,11 @@ API cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
     return CUDA_SUCCESS;
 }
 
+API cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUgraph graph)
+{
+    return cuStreamBeginCapture_v2(stream, mode);
+}
+
 API cuStreamEndCapture(CUstream handle, CUgraph *graph)
 {
     LOCKED;

@@ -22,6 +22,8 @@ static const struct {
     {"cuGraphExecUpdate", 0, ""},
     {"cuGraphExecKernelNodeSetParams", 12000, "_v2"},
     {"cuGraphExecKernelNodeSetParams", 0, ""},
+    {"cuMemcpy3DBatchAsync", 13000, "_v2"},
+    {"cuMemcpy3DBatchAsync", 0, ""},
 };
 
 /* Through the C library's own dlsym, since a real driver needs none that could be wrapped. */

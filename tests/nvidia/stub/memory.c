@@ -157,7 +157,7 @@ API cuPointerGetAttributes(unsigned count, CUpointer_attribute *wanted, void **a
     return CUDA_SUCCESS;
 }
 
-static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream, bool blocking)
+CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream, bool blocking)
 {
     LOCKED;
     if (!to || !from)
@@ -207,4 +207,10 @@ API cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, siz
     for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
         result = copy(to[i], from[i], bytes[i], stream, false);
     return result;
+}
+
+API cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                                CUmemcpyAttributes *how, CUstream stream)
+{
+    return copy(to, from, bytes, stream, false);
 }

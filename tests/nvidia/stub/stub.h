@@ -72,6 +72,7 @@ void add_node(CUgraph graph, struct CUgraphNode_st node);
 
 /* 0 for pageable memory. */
 CUmemorytype type_of(CUdeviceptr address);
+CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream, bool blocking);
 
 /* For calls that a capture in global mode forbids to every thread that is not relaxed. */
 bool breaks_capture(void);
