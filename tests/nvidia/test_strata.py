@@ -71,3 +71,13 @@ def test_a_reused_handle_does_not_inherit_a_stratum(rig):
 
     kernels = rig.run(scenario, level="light").gpu.kernels
     assert (kernels["first"].launches, kernels["second"].launches) == (20, 20)
+
+
+def test_hundreds_of_settings_that_take_turns_all_get_a_stratum(rig):
+    def scenario(cuda):
+        cuda.use()
+        kernels = [cuda.kernel(f"k{number}", "0 idle") for number in range(400)]
+        for kernel in kernels * 80:
+            cuda.launch(kernel)
+
+    assert len(ops_of(b"k", rig, scenario)) == 2 * 400

@@ -20,14 +20,24 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t strata, settings;
 static bool closed;
 
-/* Some bits of a setting, and its sightings. A newcomer takes the place of what was there. */
+/* Some bits of a setting, and its sightings. */
 static uint32_t candidates[4096];
+
+/* Only by chance, or two settings that take turns would keep each other out for good. */
+static bool displaces(void)
+{
+    static uint64_t contests;
+    return gt_hash_mix(0, gt_add(&contests, 1)) % 4 == 0;
+}
 
 static bool recurs(uint64_t setting)
 {
     uint32_t *candidate = &candidates[(setting >> 32) % GT_COUNT(candidates)];
     uint32_t tag = setting & ~SIGHTINGS_MASK, seen = gt_load(candidate);
-    seen = (seen & ~SIGHTINGS_MASK) == tag ? seen + 1 : tag + 1;
+    bool known = (seen & ~SIGHTINGS_MASK) == tag;
+    if (seen && !known && !displaces())
+        return false;
+    seen = known ? seen + 1 : tag + 1;
     bool enough = seen - tag >= SIGHTINGS_NEEDED;
     gt_store(candidate, enough ? 0 : seen);
     return enough;
