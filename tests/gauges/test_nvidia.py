@@ -98,12 +98,12 @@ async def test_each_mig_partition_has_its_own_gauges(nvml, tmp_path):
     async with watching(tmp_path) as poll:
         gpus = await poll()
         nvml.set(100, uuid=None)
-        assert list(await poll()) == [H100_ID, "GPU-103"]
+        assert list(await poll()) == [H100_ID, "MIG-103"]
     whole, first, second = gpus.values()
     assert whole.values.keys() == {"memory usage", "memory limit", "power", "energy"}
     assert [(gpu.id, gpu.parent) for gpu in (first, second)] == [
-        ("GPU-100", H100_ID),
-        ("GPU-103", H100_ID),
+        ("MIG-100", H100_ID),
+        ("MIG-103", H100_ID),
     ]
     assert (first.values["SM activity"], second.values["SM activity"]) == (0.1, 0.6)
     assert (second.values["memory usage"], second.values["utilization"]) == (103, 0.91)

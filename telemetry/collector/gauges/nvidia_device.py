@@ -24,8 +24,7 @@ class Device:
         self._poll = poll
         self._handle = handle
         self._parent = parent
-        # CUDA gives the hook a partition's UUID with nothing to tell it from a GPU's.
-        uuid = "GPU-" + nvml.nvmlDeviceGetUUID(handle).removeprefix("GPU-").removeprefix("MIG-")
+        uuid = nvml.nvmlDeviceGetUUID(handle)
         model = ""
         with suppress(nvml.NVMLError, UnicodeError):
             model = nvml.nvmlDeviceGetName(handle)
