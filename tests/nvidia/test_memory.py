@@ -97,6 +97,8 @@ def test_copies_are_counted_by_direction_and_size(rig, form):
         copy("cuMemcpyDtoD", far, near, 200)
         copy("cuMemcpyPeer", far, far_context, near, context, 300)
         copy("cuMemcpy", pageable, pinned, 7)
+        copy("cuMemcpyDtoH", pageable, pinned, 60)
+        copy("cuMemcpyHtoD", pinned, pageable, 500)
         ends = (0, 0, 1, pinned, 0, 0, 0), (0, 0, 2, 0, near, 0, 0)
         copy("cuMemcpy2D", struct.pack("16Q", *ends[0], *ends[1], 4, 10))
         ends = (*[0] * 4, 2, 0, near, *[0] * 4), (*[0] * 4, 1, pinned, *[0] * 5)
@@ -112,7 +114,7 @@ def test_copies_are_counted_by_direction_and_size(rig, form):
         "device_to_device": (1, 100),
         "peer_to_peer": (2, 500),
     }
-    assert moved(host(result)) == {"host_to_host": (1, 7)}
+    assert moved(host(result)) == {"host_to_host": (3, 567)}
 
 
 def test_each_copy_of_a_batch_is_counted(rig):

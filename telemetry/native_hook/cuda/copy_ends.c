@@ -58,17 +58,18 @@ struct place {
     CUdevice ordinal;
 };
 
-static struct place locate(struct gt_copy_end end, const struct gt_context *context, bool precisely)
+static struct place locate(struct gt_copy_end end, const struct gt_context *context)
 {
     /* A context is believed only if known, since a plain copy's field may hold anything. */
     const struct gt_context *owner = gt_known_context(end.context);
     struct place place = {.ordinal = (owner ?: context)->ordinal};
-    if (end.type == CU_MEMORYTYPE_ARRAY || (end.type == CU_MEMORYTYPE_DEVICE && !precisely))
+    if (end.type == CU_MEMORYTYPE_ARRAY)
         return place;
 
     struct gt_pointer pointer = gt_pointer(end.address);
-    place.host = end.type == CU_MEMORYTYPE_UNIFIED ? pointer.type != CU_MEMORYTYPE_DEVICE
-                                                   : end.type == CU_MEMORYTYPE_HOST;
+    /* Pinned memory may be passed off as the device's, as XLA does. */
+    place.host = end.type == CU_MEMORYTYPE_HOST || pointer.type == CU_MEMORYTYPE_HOST ||
+                 (end.type == CU_MEMORYTYPE_UNIFIED && pointer.type != CU_MEMORYTYPE_DEVICE);
     place.pageable = place.host && pointer.type != CU_MEMORYTYPE_HOST;
     if (pointer.type == CU_MEMORYTYPE_DEVICE && pointer.ordinal >= 0)
         place.ordinal = pointer.ordinal;
@@ -77,8 +78,8 @@ static struct place locate(struct gt_copy_end end, const struct gt_context *cont
 
 struct gt_route gt_route(const struct gt_copy *copy, const struct gt_context *context)
 {
-    struct place to = locate(copy->to, context, copy->from.type != CU_MEMORYTYPE_HOST);
-    struct place from = locate(copy->from, context, !to.host);
+    struct place to = locate(copy->to, context);
+    struct place from = locate(copy->from, context);
     struct gt_route route = {.device = context->device, .pageable = to.pageable || from.pageable};
     if (to.host && from.host) {
         route.direction = GT_HOST_TO_HOST;
