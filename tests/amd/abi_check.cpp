@@ -73,8 +73,9 @@ static_assert(offsetof(gt_hsa_packet, setup) ==
 
 SAME_FIELD(gt_hsa_barrier, hsa_barrier_and_packet_t, dep_signal);
 SAME_FIELD(gt_hsa_barrier, hsa_barrier_or_packet_t, dep_signal);
-static_assert(offsetof(gt_hsa_barrier, dep_signal) ==
-              offsetof(hsa_amd_barrier_value_packet_t, signal));
+SAME_FIELD(gt_hsa_value_barrier, hsa_amd_barrier_value_packet_t, signal);
+SAME_FIELD(gt_hsa_value_barrier, hsa_amd_barrier_value_packet_t, value);
+SAME_FIELD(gt_hsa_value_barrier, hsa_amd_barrier_value_packet_t, cond);
 
 SAME_FIELD(gt_hsa_signal, amd_signal_t, kind);
 SAME_FIELD(gt_hsa_signal, amd_signal_t, value);

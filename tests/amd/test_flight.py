@@ -18,7 +18,8 @@ def start(tracer, command, level, budget="0.0001"):
     rig.require()
     # The least budget, so that `light` times next to none of a frequent kernel's launches.
     env = {"GPUTAP_OVERHEAD_BUDGET": budget}
-    return tracer.start(rig.command(*command.split()), level, env, stdout=subprocess.PIPE)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return tracer.start(rig.command(*command.split()), level, env, **pipes)
 
 
 def stuck_gpu(tracer):
@@ -69,6 +70,22 @@ def test_a_raised_signal_alone_is_not_taken_for_a_stuck_kernel(why):
         gpu = gpu_of(batch_when(tracer, lambda batch: gpu_of(batch).oldest_age_ns == 0))
 
     assert gpu.oldest_suspects == ()
+
+
+@pytest.mark.parametrize("barrier", ["plain", "by-value"])
+def test_a_kernel_behind_a_closed_barrier_is_neither_stuck_nor_running(barrier):
+    with Tracer() as tracer:
+        child = start(tracer, f"hsa-flight-client gated {barrier}", "full")
+        child.stdout.readline()
+        time.sleep(1)
+        waiting = gpu_of(batch_when(tracer, lambda batch: gpu_of(batch).kernels["noop"].timed))
+        opened = time.monotonic_ns()
+        child.stdin.close()
+        running = stuck_gpu(tracer)
+
+    assert (waiting.oldest_suspects, waiting.busy_ns < SECOND / 10) == ((), True)
+    assert running.oldest_suspects == ("sim_hang",)
+    assert running.oldest_age_ns < time.monotonic_ns() - opened
 
 
 def test_a_queue_of_overlapping_kernels_is_not_taken_to_stand_still():

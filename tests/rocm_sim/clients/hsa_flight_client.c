@@ -68,6 +68,29 @@ static void idle(char **args)
     pause();
 }
 
+static void gated(char **args)
+{
+    hsa_signal_t gate = new_signal(1);
+    hsa_barrier_and_packet_t plain = {.header = HSA_PACKET_TYPE_BARRIER_AND, .dep_signal[1] = gate};
+    hsa_amd_barrier_value_packet_t by_value = {
+        .header = {HSA_PACKET_TYPE_VENDOR_SPECIFIC, HSA_AMD_PACKET_TYPE_BARRIER_VALUE},
+        .signal = gate,
+        .value = 1,
+        .mask = INT64_MAX,
+        .cond = HSA_SIGNAL_CONDITION_LT,
+    };
+    hsa_kernel_dispatch_packet_t packets[] = {kernel_packet(&gpus[0], "noop", 0),
+                                              kernel_packet(&gpus[0], "sim_hang", 0)};
+    submit(queue, &packets[0], 1);
+    submit(queue, strcmp(args[0], "plain") == 0 ? (void *)&plain : &by_value, 1);
+    submit(queue, &packets[1], 1);
+    puts("{\"gated\":true}");
+    fflush(stdout);
+    getchar();
+    hsa_signal_store_screlease(gate, 0);
+    drain(queue);
+}
+
 static void overlapping(char **args)
 {
     hsa_kernel_dispatch_packet_t packet = kernel_packet(&gpus[0], "sim_busy", MS / 2);
@@ -84,6 +107,7 @@ static void overlapping(char **args)
 static const struct scenario scenarios[] = {
     {"stuck", stuck, 2, "signals|none|then-a-copy MS: one launch of a frequent kernel lasts MS"},
     {"idle", idle, 1, "gated|rearmed|unprofiled: a signal stays at 1 with no kernel running"},
+    {"gated", gated, 1, "plain|by-value: a barrier holds back a hang until input comes"},
     {"overlapping", overlapping, 0, "keep the queue full of kernels that have no barrier bit"},
     {0},
 };

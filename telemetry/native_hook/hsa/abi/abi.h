@@ -30,6 +30,7 @@
     X(HSA_EXECUTABLE_SYMBOL_INFO_NAME, 2)                                                          \
     X(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, 22)                                                \
     X(HSA_SYMBOL_KIND_KERNEL, 1)                                                                   \
+    X(HSA_SIGNAL_CONDITION_LT, 2)                                                                  \
     X(HSA_QUEUE_TYPE_MULTI, 0)                                                                     \
     X(AMD_SIGNAL_KIND_DOORBELL, -1)                                                                \
     X(HSA_FENCE_SCOPE_SYSTEM, 2)                                                                   \
@@ -140,10 +141,18 @@ struct gt_hsa_extended_dispatch {
     uint8_t cluster_size_x, cluster_size_y, cluster_size_z; /* In workgroups. */
 };
 
-/* The start of a barrier. One that waits for a value has only the first signal. */
+/* The start of a barrier. */
 struct gt_hsa_barrier {
     uint64_t header;
     uint64_t dep_signal[5];
+};
+
+/* The start of a barrier that waits for a value. */
+struct gt_hsa_value_barrier {
+    uint64_t header;
+    uint64_t signal;
+    int64_t value, mask;
+    uint32_t cond;
 };
 
 /* The start of amd_signal_t, to which a signal's handle points. */

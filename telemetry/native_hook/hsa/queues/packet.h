@@ -45,11 +45,27 @@ static inline unsigned gt_hsa_release_scope(const struct gt_hsa_packet *packet)
 static inline bool gt_hsa_has_dependencies(const struct gt_hsa_packet *packet)
 {
     struct gt_hsa_barrier barrier;
+    struct gt_hsa_value_barrier by_value;
     memcpy(&barrier, packet, sizeof barrier);
-    const uint64_t *signals = barrier.dep_signal;
+    memcpy(&by_value, packet, sizeof by_value);
     if (gt_hsa_has_format(packet, GT_HSA_AMD_PACKET_TYPE_BARRIER_VALUE))
-        return signals[0];
+        return by_value.signal;
+    const uint64_t *signals = barrier.dep_signal;
     return signals[0] | signals[1] | signals[2] | signals[3] | signals[4];
+}
+
+/* The signals of which each holds `packet` back while it is above 0. */
+static inline struct gt_hsa_barrier gt_hsa_gates_of(const struct gt_hsa_packet *packet)
+{
+    struct gt_hsa_barrier barrier = {0};
+    struct gt_hsa_value_barrier by_value;
+    memcpy(&by_value, packet, sizeof by_value);
+    if (gt_hsa_type_of(packet) == GT_HSA_PACKET_TYPE_BARRIER_AND)
+        memcpy(&barrier, packet, sizeof barrier);
+    else if (gt_hsa_has_format(packet, GT_HSA_AMD_PACKET_TYPE_BARRIER_VALUE) &&
+             by_value.cond == GT_HSA_SIGNAL_CONDITION_LT && by_value.value == 1)
+        barrier.dep_signal[0] = by_value.signal;
+    return barrier;
 }
 
 static inline uint32_t gt_hsa_workgroup_size(const struct gt_hsa_packet *dispatch)

@@ -159,8 +159,8 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
                    const struct gt_hsa_packet *packet)
 {
     bool is_dispatch = gt_hsa_is_dispatch(packet);
-    if (!is_dispatch && (!gt_hsa_is_barrier(packet) || gt_hsa_has_dependencies(packet)))
-        queue->flight.barred_position = gt_queue_position(queue->progress);
+    if (!is_dispatch)
+        gt_hsa_milestone_add_gates(queue, packet);
 
     /* At every level, since the signal may be on loan to a timer from before. A packet of a kind
      * that we do not know may have anything here, but hardly a known signal by chance. */
@@ -178,7 +178,7 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
     else if (!gt_load(&signal->relayed_since_ns))
         gt_store(&signal->relayed_since_ns, timer->dispatch_ns);
     if (!timer)
-        gt_hsa_flight_milestone(queue, packet, signal);
+        gt_hsa_milestone_add(queue, packet, signal);
 }
 
 __attribute__((flatten)) struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue,

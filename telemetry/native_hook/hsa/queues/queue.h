@@ -53,6 +53,7 @@ struct gt_milestone {
     uint64_t position;
     bool passes_all; /* Once it has ended, so has every launch up to `position`. */
     bool holds_one;  /* Until then, one of those is unfinished. */
+    bool is_gate;    /* A barrier waits for the signal, and so does every later launch. */
 };
 
 enum {
@@ -71,6 +72,8 @@ struct gt_flight {
     /* The poller's. */
     struct gt_milestone watched;
     uint64_t watched_since_ns;
+    struct gt_milestone gate;            /* The first that is closed. */
+    uint64_t opened_position, opened_ns; /* Of the one before. */
     uint64_t still_finished, still_bound, still_since_ns;
     bool has_suspects;
 };
@@ -180,12 +183,16 @@ void gt_hsa_timers_settle(struct gt_traced_queue *queue);
 /* Only once the GPU can no longer write to the proxies. */
 void gt_hsa_timers_destroy(struct gt_timers *timers);
 
-/* flight.c */
+/* flight.c and milestones.c */
 
 bool gt_hsa_flight_init(struct gt_flight *flight, uint32_t queue_size);
 /* For whoever holds the queue: `packet` has been counted, and goes to the GPU with `signal`. */
-void gt_hsa_flight_milestone(struct gt_traced_queue *queue, const struct gt_hsa_packet *packet,
-                             struct gt_app_signal *signal);
+void gt_hsa_milestone_add(struct gt_traced_queue *queue, const struct gt_hsa_packet *packet,
+                          struct gt_app_signal *signal);
+/* Likewise, before that, for a packet that is not a dispatch. */
+void gt_hsa_milestone_add_gates(struct gt_traced_queue *queue, const struct gt_hsa_packet *packet);
+/* For the poller: updates the flight's `watched` and `gate`. Returns whether any is ahead. */
+bool gt_hsa_milestones_watch(struct gt_traced_queue *queue, uint64_t now_ns);
 /* For the poller: publishes the work in flight, and returns whether any is being waited for. */
 bool gt_hsa_flight_poll(struct gt_traced_queue *queue, struct gt_collection timed);
 

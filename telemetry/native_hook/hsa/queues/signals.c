@@ -103,6 +103,15 @@ enum gt_packet_state gt_hsa_signal_state(struct gt_app_signal *signal, uint64_t 
     return shared ? GT_PACKET_UNKNOWN : ended ? GT_PACKET_ENDED : GT_PACKET_PENDING;
 }
 
+bool gt_hsa_signal_is_up(struct gt_app_signal *signal, uint64_t use)
+{
+    pthread_mutex_lock(&signal->lock);
+    bool is_up = gt_load_acquire(&signal->uses) == use &&
+                 gt_load(&gt_hsa_signal_at(signal->handle)->value) > 0;
+    pthread_mutex_unlock(&signal->lock);
+    return is_up;
+}
+
 static void recycle(void *entry)
 {
     struct gt_app_signal *signal = entry;

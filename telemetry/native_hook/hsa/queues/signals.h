@@ -51,6 +51,8 @@ enum gt_packet_state {
 };
 /* Of the packet that had the signal when its `uses` was `use`. */
 enum gt_packet_state gt_hsa_signal_state(struct gt_app_signal *signal, uint64_t use);
+/* Whether it is above 0, and has not been used again since its `uses` was `use`. */
+bool gt_hsa_signal_is_up(struct gt_app_signal *signal, uint64_t use);
 
 /* Completes a borrowing timer's proxy, with the signal's stamps, if its kernel has ended. With
  * `give_up` it is completed in any case. */
