@@ -37,13 +37,6 @@ def test_no_packet_is_added_for_a_program_that_counts_its_own_slots():
     assert done.result.batch.lost == {"no_timer": 20}
 
 
-def test_no_packet_is_added_at_light():
-    done = run("hsa-client mixed 64", level="light", **DOORBELL)
-
-    assert len(done.log.events("barrier")) == 1  # The program's own.
-    assert done.result.batch.lost == {}
-
-
 @pytest.mark.parametrize("variable", ["DEBUG_CLR_DIRECT_DOORBELL", "HSA_ALLOCATE_QUEUE_DEV_MEM"])
 def test_queues_are_left_alone_where_the_route_would_break_them(variable):
     done = run("hip-client kernels", **DOORBELL, **{variable: "1"})

@@ -40,13 +40,13 @@ def test_full_times_every_kernel_as_the_gpu_did(program):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
-def test_light_counts_every_kernel(program, route):
+def test_light_counts_every_kernel(program):
     done = run(program, level="light")
 
     assert done.counted == done.logged != {}
     assert done.result.batch.lost == {}
     untimed = {name for name, work in done.result.gpu.kernels.items() if not work.timed}
-    assert untimed == (SHARE_A_SIGNAL.get(program, set()) if route == "doorbell" else set())
+    assert untimed == SHARE_A_SIGNAL.get(program, set())
 
 
 @pytest.mark.parametrize("program", ["hsa-client kernels", "hip-client kernels"])

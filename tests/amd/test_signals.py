@@ -38,6 +38,13 @@ def test_a_kernel_with_a_signal_of_its_own_is_timed_with_no_change_to_the_queue(
         assert abs(launch.end_ns - launch.begin_ns - duration_ns(truth)) < rig.CLOCK_TOLERANCE_NS
 
 
+def test_no_packet_is_added_at_light():
+    done = run("hsa-client kernels", level="light")
+
+    assert done.log.events("barrier") == []
+    assert done.result.batch.lost == {}
+
+
 def test_a_signal_that_started_at_two_for_a_callback_is_not_taken_to_be_shared():
     done = run("hsa-queues-client start-at-two")
 

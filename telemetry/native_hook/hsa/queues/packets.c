@@ -62,10 +62,8 @@ static enum timing way_to_time(const struct gt_traced_queue *queue, const struct
         return UNTIMED;
     if (!gt_load(&signal->shared))
         return BY_BORROWING;
-    /* A relay keeps a kernel that asked to overlap others from doing so, and on a plain queue it
-     * takes one of the application's slots. */
-    bool is_harmless = gt_hsa_is_ordered(dispatch) && queue->route == GT_ROUTE_INTERCEPT;
-    return is_harmless || gt_load(&gt_current_level) == GT_LEVEL_FULL ? BY_RELAY : UNTIMED;
+    /* A relay keeps the next kernel from overlapping this one, which may be waiting for it. */
+    return gt_load(&gt_current_level) == GT_LEVEL_FULL ? BY_RELAY : UNTIMED;
 }
 
 /* NULL if there is no timer or no room for it. */
