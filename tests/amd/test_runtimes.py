@@ -85,6 +85,12 @@ def test_no_packet_is_moved_or_left_with_a_proxy_that_newer_hip_would_read_back(
     assert (len(done.launches()), done.result.batch.lost) == (2, {"no_timer": 7})
 
 
+def test_nor_is_one_in_the_middle_of_a_batch_which_may_be_a_threads_last(run_on):
+    done = run_on("newest", "hsa-client mixed 4096")
+
+    assert {entry["signal"] for entry in done.log.events("dispatch", kernel="noop")} == {0}
+
+
 @pytest.mark.parametrize(
     ("runtime", "words"),
     [("device-ring", "GPU's memory"), ("later-descriptors", "version"), ("counted", "counted")],

@@ -12,7 +12,7 @@ struct change {
 
 /* What comes before `next` is in the queue's `rewritten`, and makes `count` packets there. */
 struct rewrite {
-    const struct gt_hsa_packet *next, *last;
+    const struct gt_hsa_packet *next;
     uint64_t count;
 };
 
@@ -48,13 +48,14 @@ enum timing {
     BY_RELAY,
 };
 
-static enum timing way_to_time(const struct gt_traced_queue *queue, const struct rewrite *rewrite,
+static enum timing way_to_time(const struct gt_traced_queue *queue,
                                const struct gt_hsa_packet *dispatch,
                                const struct gt_app_signal *signal)
 {
-    /* Newer HIP would take our proxy, behind such a fence, for a signal that it can wait on. */
+    /* Newer HIP would take our proxy, behind such a fence, for a signal that it can wait on. It
+     * looks at its own last packet, which another thread's may follow in this batch. */
     if (!dispatch->completion_signal)
-        return gt_unlikely(queue->read_back) && dispatch == rewrite->last &&
+        return gt_unlikely(queue->read_back) &&
                        gt_hsa_release_scope(dispatch) == GT_HSA_FENCE_SCOPE_SYSTEM
                    ? UNTIMED
                    : BY_PROXY;
@@ -105,7 +106,7 @@ GT_RARE static struct gt_timer *attend(struct gt_traced_queue *queue, struct rew
     struct change change = {0};
     if (gt_load(&gt_hsa_escorting))
         change.escort = gt_hsa_escort(queue, dispatch, op);
-    enum timing way = way_to_time(queue, rewrite, dispatch, signal);
+    enum timing way = way_to_time(queue, dispatch, signal);
     struct gt_timer *timer = weight ? timer_for(queue, way) : NULL;
     if (timer) {
         timer->signal = signal;
@@ -183,7 +184,7 @@ __attribute__((flatten)) struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_que
                                                             struct gt_hsa_batch batch)
 {
     const struct gt_hsa_packet *end = batch.packets + batch.count;
-    struct rewrite rewrite = {.next = batch.packets, .last = end - 1};
+    struct rewrite rewrite = {.next = batch.packets};
     queue->room_needed = batch.count;
     for (const struct gt_hsa_packet *packet = batch.packets; packet < end; packet++)
         follow(queue, &rewrite, packet);
