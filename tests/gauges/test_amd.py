@@ -1,12 +1,14 @@
 """AMD's gauges, from a tree that is laid out as sysfs is."""
 
 import os
+import subprocess
 
 import pytest
 
 from telemetry.collector.gauges.amd import poll_amd
 from telemetry.collector.gauges.poll import Gap, Poll
 from tests.gauges.drivers import GIB, H100_ID, MI300, MI300_ID, add_amd_gpu, watching
+from tests.rocm_sim import rig
 
 
 async def test_every_gauge_arrives_in_its_unit(said, tmp_path):
@@ -34,6 +36,20 @@ async def test_a_stuck_driver_does_not_hold_up_the_other_vendors(nvml, tmp_path)
     os.mkfifo(busy)
     async with watching(tmp_path) as poll:
         assert [*await poll(), *await poll()] == [H100_ID] * 2
+
+
+@pytest.mark.parametrize("uuids", ["1", "0"])
+def test_the_id_is_the_hooks_on_the_real_runtime(gputap, tmp_path_factory, uuids):
+    rig.require()
+    sysfs = tmp_path_factory.mktemp("sysfs")
+    add_amd_gpu(sysfs, 2, MI300)
+    topology = sysfs / "class/kfd/kfd/topology"
+    subprocess.run([rig.HERE / "topology.sh", topology, "2", "4096", uuids], check=True)
+    second = {"SIMKFD_GPUS": "2", "ROCR_VISIBLE_DEVICES": "1", "SIMKFD_UUIDS": uuids}
+    gputap.run(rig.command("hip-client", "kernels"), env=second)
+
+    (traced,) = gputap.summary()["gpus"]
+    assert [gpu.id for gpu in poll_amd(sysfs).gpus] == [traced["id"]]
 
 
 def test_a_gpu_with_no_uuid_is_named_by_its_address(tmp_path):
