@@ -6,6 +6,7 @@ from pathlib import Path
 
 from telemetry.config import DEFAULT_DIR
 from telemetry.config.values import FALSE_WORDS
+from telemetry.device_gauges import READER_NAME
 from telemetry.events import Untraced
 from telemetry.inject import procfs
 from telemetry.inject.environment import V1_TOOLS, allows_tools
@@ -33,6 +34,8 @@ def holders() -> Iterator[Holder]:
 def holder_in_its_own_right(pid: int) -> Holder | None:
     """A forked child inherits its parent's descriptors, and not its segment."""
     found = procfs.holder(pid)
+    if found and found.executable == READER_NAME:
+        return None
     if found and found.forked_from and not found.segments and procfs.opened_gpu(found.forked_from):
         return None
     return found

@@ -1,5 +1,6 @@
 """Gauges beside the rest of the collector, through the real commands."""
 
+import json
 import os
 import signal
 import sys
@@ -61,6 +62,18 @@ async def test_the_latest_gauges_are_sent_after_an_outage(nvml, gputap, receiver
     nvml.set(0, milliwatts=70_000)
     receiver.default["metrics"] = Reply()
     await until(lambda: [p.as_double for p in received(receiver, "hw.power")][-1:] == [70])
+
+
+async def test_the_reader_is_not_taken_for_an_untraced_workload(nvml, gputap, receiver):
+    run = gputap.start_run(WAIT, env=exporting(receiver))
+    await until(lambda: len(received(receiver, "hw.power")) >= 2)
+    status = await trio.to_thread.run_sync(gputap, "status", "--json")
+    await trio.to_thread.run_sync(gputap.finish, run, "\n")
+
+    assert set(nvml.pids("load")).isdisjoint(
+        holder["pid"] for holder in json.loads(status.stdout)["untraced"]
+    )
+    assert gputap.summary()["untraced"] == []
 
 
 @pytest.mark.parametrize(
