@@ -194,14 +194,29 @@ __attribute__((flatten)) struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_que
     return (struct gt_hsa_batch){queue->rewritten, rewrite.count};
 }
 
-void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,
-                      void *traced_queue, gt_hsa_writer writer)
+static void intercept(struct gt_traced_queue *queue, struct gt_hsa_batch batch,
+                      gt_hsa_writer writer)
 {
-    (void)index;
-    struct gt_traced_queue *queue = traced_queue;
-    struct gt_hsa_batch batch = {packets, count};
     if (gt_likely(gt_active() && !gt_load(&queue->retired)))
         batch = gt_hsa_rewrite(queue, batch);
     /* One call only: if the first overflowed the queue, a second could overtake it. */
     writer(batch.packets, batch.count);
+}
+
+GT_RARE static void intercept_many(struct gt_traced_queue *queue, struct gt_hsa_batch batch,
+                                   gt_hsa_writer writer)
+{
+    intercept(queue, batch, writer);
+}
+
+/* The runtime hands over one packet at a time, and a copy of the path for that has no loop. */
+__attribute__((flatten)) void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count,
+                                               uint64_t index, void *traced_queue,
+                                               gt_hsa_writer writer)
+{
+    (void)index;
+    if (gt_likely(count == 1))
+        intercept(traced_queue, (struct gt_hsa_batch){packets, 1}, writer);
+    else
+        intercept_many(traced_queue, (struct gt_hsa_batch){packets, count}, writer);
 }
