@@ -23,7 +23,7 @@ _FACTS = {
     "fill": "Bytes filled",
     "allocation": "Allocations",
 }
-# By CUPTI's numbers. The kinds of memory that are left out are modules' variables and arrays.
+# By CUPTI's numbers. The kinds of memory that are left out are modules' variables.
 _DIRECTIONS = {
     "1": "host_to_device",
     "2": "device_to_host",
@@ -31,7 +31,7 @@ _DIRECTIONS = {
     "9": "host_to_host",
     "10": "peer_to_peer",
 }
-_MEMORY = {"2": "pinned", "3": "device", "5": "managed"}
+_MEMORY = {"2": "pinned", "3": "device", "4": "device", "5": "managed"}
 _GATE_WORDS_BYTES = 16384
 
 

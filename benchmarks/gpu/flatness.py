@@ -57,28 +57,30 @@ class Flatness:
         return _launch(next(iter(self.programs.values())), 0)
 
     def _run(self, what):
-        program, deadline = self.programs[what], time.monotonic() + self._rig.patience_s
+        program, started = self.programs[what], time.monotonic()
+        deadline = started + self._rig.patience_s
         for _ in range(_STAGES):
             _launch(program, self._stage, max(1, deadline - time.monotonic()))
             self._resident[what].append(_resident_bytes(self._rig, program.pid))
         with closing(Hook(self._rig, program)) as hook:
             counted = sum(op.launches for op in ops_of(hook.read()) if op.kind == "kernel")
-        return what, counted - _WARM_UP
+        return what, counted - _WARM_UP, time.monotonic() - started
 
-    def _host_row(self, report, what, counted):
+    def _host_row(self, report, what, counted, seconds):
         resident = report.raw[f"flatness {what}"] = self._resident[what]
         is_flat = max(resident) - resident[0] <= ALLOWANCE and counted == self._stage * _STAGES
         sizes = resident[0], resident[_STAGES // 2], resident[-1]
         return (
             what,
             f"{counted:,}",
+            f"{seconds:.0f} s",
             *(f"{size / MIB:.1f} MiB" for size in sizes),
             f"{ALLOWANCE // MIB} MiB: {report.verdict(is_flat)}",
         )
 
     def measure_host(self, report):
         results = report.side_by_side({what: partial(self._run, what) for what in _RUNS})
-        headings = "Launches counted", "Before", "Halfway", "After", "Growth allowed"
+        headings = "Launches counted", "In", "Before", "Halfway", "After", "Growth allowed"
         report.table(("Host memory", *headings), [self._host_row(report, *row) for row in results])
 
     def measure_device(self, report):

@@ -1,7 +1,8 @@
 """A program's hook, through its segment. The ring is left to the collector."""
 
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from telemetry.collector.clock import boot_ns
@@ -21,6 +22,16 @@ class Op(NamedTuple):
     launches: int
     bytes: int
     timed: int
+
+
+@dataclass
+class Tally:
+    launches: int = 0
+    timed: int = 0
+
+    @property
+    def share(self):
+        return self.timed / self.launches
 
 
 def ops_of(reading):
@@ -53,6 +64,18 @@ class Hook:
         ops = [op for op in ops_of(self.read()) if op.kind in ("kernel", "graph")]
         own = [op for op in ops if not op.in_graph]
         return sum(op.launches for op in own), sum(op.timed for op in own)
+
+    @contextmanager
+    def tally(self):
+        """Of the launches within the block, known once it ends."""
+        tally, (launches, timed) = Tally(), self.launches_and_timed()
+        yield tally
+        tally.launches, tally.timed = self.launches_and_timed()
+        tally.launches -= launches
+        tally.timed -= timed
+
+    def request_budget(self, budget):
+        self._segment.reader.request_budget(budget)
 
     def switch(self, level):
         """Returns the boot time of the heartbeat at which the hook took the level."""

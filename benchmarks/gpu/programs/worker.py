@@ -4,14 +4,17 @@ import fcntl
 import gc
 import json
 import os
+import random
 import sys
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 
 import torch
 
 from benchmarks.gpu import workloads
 from benchmarks.gpu.programs import answer
+from benchmarks.gpu.programs.level_switch import LevelSwitch
 
 _MOVING_S = 0.01  # For the caches of a new core.
 
@@ -31,6 +34,7 @@ def union_ns(kernels):
 class Worker:
     def __init__(self, name, core):
         self._core, self._cores = core, os.sched_getaffinity(0)
+        self._switch = None
         self.step = workloads.WORKLOADS[name]()
         # The card has no room for the activations of several training steps at once.
         with open(workloads.__file__) as lock:
@@ -50,15 +54,37 @@ class Worker:
             marks.append(now_ns())
         return marks
 
-    def run(self, warm_s, seconds):
-        self.steps(warm_s)
-        # This thread alone, and only now, or a thread that it started would share its core.
+    @contextmanager
+    def _pinned(self):
+        """This thread alone, and not for good, or a thread that it started would share its core."""
         os.sched_setaffinity(0, {self._core})
         self.steps(_MOVING_S, count=0)
-        answer("warm")
-        marks = self.steps(seconds, count=2)
+        yield
         os.sched_setaffinity(0, self._cores)
-        return marks
+
+    def run(self, warm_s, seconds):
+        self.steps(warm_s)
+        with self._pinned():
+            answer("warm")
+            return self.steps(seconds, count=2)
+
+    def _step_at(self, level):
+        """Its seconds; or None if a heartbeat that had read the last request undid the change."""
+        self._switch.set(level)
+        begin, end = self.steps()
+        return (end - begin) / 1e9 if self._switch.is_at(level) else None
+
+    def alternate(self, segment, levels, seconds):
+        """Shuffled rounds of one step at each level. Returns each level's steps."""
+        self._switch = self._switch or LevelSwitch(segment)
+        rounds, deadline = [], time.monotonic() + seconds
+        with self._pinned():
+            while time.monotonic() < deadline:
+                order = random.sample(range(len(levels)), len(levels))
+                steps = {index: self._step_at(levels[index]) for index in order}
+                if all(steps.values()):
+                    rounds.append(steps)
+        return [[steps[index] for steps in rounds] for index in range(len(levels))]
 
     def profile(self, warm_s, seconds):
         """As `run`, while torch.profiler records. Its start and its stop are left out."""
@@ -85,7 +111,8 @@ def main(name, core):
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         result = getattr(worker, method)(*arguments)
-        torch.cuda.empty_cache()
+        if name == "train":
+            torch.cuda.empty_cache()
         answer(result)
 
 
