@@ -118,7 +118,7 @@ async def test_the_driver_is_held_open_only_while_a_gpu_is_in_use(nvml, tmp_path
         await poll()
         await poll()
         assert starts_and_stops() == (1, 0)
-        nvml.set(0, processes=0, busy=0, metric1=0)
+        nvml.set(0, processes=0, busy=0)
         await poll()
         assert (await poll())[H100_ID].values.keys() >= FROM_GPM
         assert starts_and_stops() == (2, 2)

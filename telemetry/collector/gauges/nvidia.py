@@ -41,11 +41,13 @@ class Nvml:
                 devices += gpu.partitions()
         for device in devices:
             device.read()
-        self._read_counters(devices)
         poll.gpus = [device.gauges for device in devices]
-        if not any(
+        # Now, before utilization becomes a mean that remembers a job which has ended.
+        in_use = any(
             gpu.values.get("processes") or gpu.values.get("utilization") for gpu in poll.gpus
-        ):
+        )
+        self._read_counters(devices)
+        if not in_use:
             self._close()
         return poll
 
