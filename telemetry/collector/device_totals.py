@@ -32,7 +32,7 @@ class DeviceTotals:
         self._graph_nodes_inexact = self._bytes_inexact = False
 
     def add_op(self, op: NewOp, name: str) -> OpTime:
-        time = OpTime(in_graph=op.in_graph)
+        time = OpTime(in_graph=op.in_graph, sampled=op.sampled)
         self._ops[op.number] = (op.kind, name, time)
         self._namesakes[op.kind, name].append(time)
         if op.kind in _TRANSFERS:

@@ -10,21 +10,26 @@ from telemetry.native_hook.readings import OpReading
 class OpTime:
     """One op's totals. Its untimed launches are taken to last as long as its recent timed ones."""
 
-    def __init__(self, *, in_graph: bool) -> None:
+    def __init__(self, *, in_graph: bool, sampled: bool) -> None:
         self.awaited = 0  # Launches whose record has not come.
         self.pending = 0  # Untimed launches that could have an estimate, and have none yet.
         self.mean_ns = 0.0
-        self._in_graph = in_graph
+        self._in_graph, self._sampled = in_graph, sampled
         self._launches = self._bytes = self._timed = self._timed_ns = 0
         self._estimated = self._estimated_ns = 0
         self._untimed_before = self._awaited_before = 0
 
     @property
     def work(self) -> Work:
-        if self._in_graph:
-            return Work(self._launches, self._bytes, in_graphs=self._launches)
-        time_ns = self._timed_ns + self._estimated_ns if self._timed else None
-        return Work(self._launches, self._bytes, self._timed, self._estimated, time_ns=time_ns)
+        return Work(
+            self._launches,
+            self._bytes,
+            self._timed,
+            self._estimated,
+            in_graphs=self._launches if self._in_graph else 0,
+            time_ns=self._timed_ns + self._estimated_ns if self._timed else None,
+            timed_in_graphs=self._timed if self._in_graph else 0,
+        )
 
     def leave_out_the_past(self, reading: OpReading) -> None:
         """An earlier collector has accounted for the time of the launches so far."""
@@ -42,7 +47,7 @@ class OpTime:
         self._timed, self._timed_ns = reading.timed, timed_ns
         expected = reading.promised - reading.invalid
         self.awaited = max(0, expected - reading.timed - self._awaited_before)
-        if self._timed and not self._in_graph:
+        if self._timed and self._sampled:
             untimed = self._launches - expected - self._untimed_before
             self.pending = max(0, untimed - self._estimated)
 

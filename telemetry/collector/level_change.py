@@ -40,6 +40,8 @@ def change_levels(
     level: Level | None,
     duration_s: float | None,
     max_level: Level | None,
+    *,
+    cupti: bool = False,
 ) -> list[Outcome]:
     """For processes of one directory. Raises LevelError if it is refused for them all."""
     if exceeds(level, max_level):
@@ -51,7 +53,7 @@ def change_levels(
             for outcome in outcomes
             if (segment := _open(outcome, stack))
         }
-        request = LevelRequest(level, duration_s, list(watched))
+        request = LevelRequest(level, duration_s, list(watched), cupti)
         answer = _ask_collector(processes[0].directory, request)
         followed = set(answer.asked)
         for instance_id, each in watched.items():

@@ -22,10 +22,11 @@ MAX_PROCESSES_IN_A_REQUEST = 4096
 _HANDOVER_NS = 50_000_000
 
 
-class LevelRequest(Struct, frozen=True, forbid_unknown_fields=True):
+class LevelRequest(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     level: Level | None  # None ends a change.
     duration_s: Annotated[float, Meta(gt=0, le=MAX_CHANGE_S)] | None
     instance_ids: Annotated[list[str], Meta(max_length=MAX_PROCESSES_IN_A_REQUEST)]
+    cupti: bool = False  # Sent only if true, since earlier collectors refuse the key.
 
 
 class LevelAnswer(Struct, frozen=True):
@@ -42,10 +43,10 @@ def exceeds(level: Level | None, max_level: Level | None) -> bool:
 def change_level(segment: SegmentFile, request: LevelRequest, own_level: Level | None) -> None:
     if request.level is None:
         segment.reader.request_level(own_level)
-    elif request.duration_s is None:
-        segment.reader.request_level(request.level, FOR_EVER_NS)
-    else:
-        segment.reader.request_level(request.level, boot_ns() + round(request.duration_s * 1e9))
+        return
+    seconds = request.duration_s
+    until_ns = FOR_EVER_NS if seconds is None else boot_ns() + round(seconds * 1e9)
+    segment.reader.request_level(request.level, until_ns, cupti=request.cupti)
 
 
 def uphold_level(segment: SegmentFile, own_level: Level | None) -> float:

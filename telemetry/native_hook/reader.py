@@ -43,10 +43,10 @@ class SegmentReader:
         _native.gt_reader_close(self.handle)
         self.handle = self._harvest = ffi.NULL
 
-    def request_level(self, level: Level | None, until_ns: int = 0) -> None:
+    def request_level(self, level: Level | None, until_ns: int = 0, *, cupti: bool = False) -> None:
         """None returns the process to its own level, as does the boot clock's `until_ns`."""
         code = words.code_of(level, words.LEVELS) if level else 0
-        _native.gt_reader_request_level(self.handle, until_ns // 1_000_000 << 8 | code)
+        _native.gt_reader_request_level(self.handle, until_ns // 1_000_000 << 8 | code, cupti)
 
     def request_call(self, number: int) -> None:
         """The hook calls whenever it finds a number other than the last, and other than 0."""
@@ -139,6 +139,7 @@ class SegmentReader:
             direction=words.DIRECTIONS[totals.direction] if totals.kind == c.GT_OP_COPY else None,
             in_graph=bool(totals.flags & c.GT_OP_IN_GRAPH),
             inexact=bool(totals.flags & c.GT_OP_INEXACT),
+            sampled=not totals.flags & (c.GT_OP_IN_GRAPH | c.GT_OP_UNTIMED),
         )
 
     def _device(self, device: Any) -> DeviceReading:

@@ -35,6 +35,7 @@ class NewOp(Struct, frozen=True):
     direction: Direction | None
     in_graph: bool
     inexact: bool
+    sampled: bool = True  # Its timed launches can stand for the others.
 
 
 class OpReading(Struct, frozen=True, gc=False):

@@ -77,6 +77,7 @@ enum gt_note {
     GT_NOTE_COUNTERS, /* Why hardware counters that were asked for are not read. */
     GT_NOTE_COPIES,
     GT_NOTE_MEMORY,
+    GT_NOTE_PROFILER, /* What the vendor's profiling library costs, or why it is not in use. */
     GT_NOTE_SLOTS,
 };
 
@@ -90,7 +91,7 @@ enum gt_op_kind {
 enum gt_op_flag {
     GT_OP_IN_GRAPH = 1, /* Runs as a graph's node, so its time is part of that graph's. */
     GT_OP_INEXACT = 2,  /* A graph with uncounted nodes, or a copy or fill of unknown size. */
-    GT_OP_UNTIMED = 4,  /* Cannot be timed, and must not take an estimate from those that can. */
+    GT_OP_UNTIMED = 4,  /* Is never sampled, and so has no estimate, but may be timed at full. */
 };
 
 enum gt_direction {
@@ -173,7 +174,10 @@ struct gt_control {
     /* Changed to have the hook connect to the socket that lies beside its segment, where someone
      * waits with a request. 0 asks for nothing. */
     uint64_t call_request;
-    uint64_t reserved[4];
+    /* A copy of the `level_request` that allows the vendor's profiling library to be loaded, at a
+     * lasting cost. Stored before it, and so never taken for part of another request. */
+    uint64_t profiler_request;
+    uint64_t reserved[3];
 };
 
 struct gt_header {
@@ -201,7 +205,7 @@ struct gt_header {
     uint32_t queue_count;
     uint32_t counter_count;
     uint64_t notes[GT_NOTE_SLOTS]; /* Strings, release-stored. */
-    uint64_t reserved[6];
+    uint64_t reserved[5];
     uint64_t lost[GT_LOSS_SLOTS];
 
     struct gt_control control;

@@ -96,9 +96,9 @@ class Tracer:
                 self.events += self._latest[path].events
         return sorted(self._latest.values(), key=lambda batch: batch.process.started_ns)
 
-    def request_level(self, level, until_ns=0):
+    def request_level(self, level, until_ns=0, cupti=False):
         for _, (segment, _totals) in self._find():
-            segment.reader.request_level(level, until_ns)
+            segment.reader.request_level(level, until_ns, cupti=cupti)
 
     def _find(self):
         with self._lock:

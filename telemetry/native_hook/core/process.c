@@ -19,13 +19,29 @@ bool gt_owns_segment(void)
     return gt_active() && getpid() == gt_load(&owner);
 }
 
-static enum gt_level requested_level(uint64_t now_ns)
+/* 0 if it asks for none, or has run out. */
+static enum gt_level level_of(uint64_t request, uint64_t now_ns)
 {
-    uint64_t request = gt_load(&gt_segment.header->control.level_request);
     uint64_t level = request & 0xff, until_ms = request >> 8;
     bool is_level = level >= GT_LEVEL_OFF && level <= GT_LEVEL_FULL;
     bool is_current = until_ms == 0 || now_ns / GT_MILLISECOND < until_ms;
-    return is_level && is_current ? level : settings.level;
+    return is_level && is_current ? level : 0;
+}
+
+static enum gt_level requested_level(uint64_t now_ns)
+{
+    uint64_t request = gt_load_acquire(&gt_segment.header->control.level_request);
+    return level_of(request, now_ns) ?: settings.level;
+}
+
+/* Not left to the heartbeat: a process that is at full already shows no sign of having heard. */
+bool gt_profiler_allowed(void)
+{
+    const struct gt_control *control = &gt_segment.header->control;
+    uint64_t request = gt_load(&control->profiler_request);
+    return settings.level == GT_LEVEL_FULL ||
+           (request && request == gt_load(&control->level_request) &&
+            level_of(request, gt_now_ns()) == GT_LEVEL_FULL);
 }
 
 static uint64_t requested_budget_ppm(void)

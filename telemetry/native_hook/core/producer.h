@@ -45,6 +45,10 @@ static inline bool gt_counting(void)
 /* As gt_active(), but also false in a child made without fork handlers. For exit handlers. */
 bool gt_owns_segment(void);
 
+/* Whether the user accepts the lasting cost of the vendor's profiling library: the process started
+ * at GT_LEVEL_FULL, or the change in force says so. */
+bool gt_profiler_allowed(void);
+
 /* Prints a line to standard error, the first time only. */
 void gt_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -89,6 +93,9 @@ struct gt_op *gt_fill_op(uint32_t device, uint8_t flags, uint64_t bytes);
 /* Its place in the segment's table, below GT_MAX_OPS. */
 uint32_t gt_op_number(const struct gt_op *op);
 
+/* Not terminated, and empty for an op that has none. An overlong one differs in its last bytes. */
+const char *gt_op_name(const struct gt_op *op, size_t *length);
+
 /* Hardware counters. Adds one launch's reading to `kernel`'s total of that name, or counts it as
  * lost if there is no room. Takes a lock. */
 void gt_counter_read(struct gt_op *kernel, const char *name, uint64_t value);
@@ -128,6 +135,12 @@ void gt_queue_suspect(struct gt_queue *queue, const uint32_t *ops, uint32_t coun
 
 /* Returns 0 if this launch is not to be timed, and otherwise its weight. */
 uint32_t gt_sample(struct gt_op *op);
+
+/* Makes as many promises, each of weight 1, for a hook that has its times from elsewhere. */
+static inline void gt_promise(struct gt_op *op, uint64_t launches)
+{
+    gt_add(&op->promised, launches);
+}
 
 /* Counts a launch that the runtime accepted, and returns its position in `queue`, from 1.
  * `queue` is NULL for work that has none. */

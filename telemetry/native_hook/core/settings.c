@@ -12,11 +12,11 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-bool gt_is_enabled(void)
+bool gt_is_on(const char *name)
 {
     static const char *const words[][2] = {
         {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}};
-    const char *text = variable("GPUTAP_ENABLED");
+    const char *text = variable(name);
     if (!text)
         return true;
     for (size_t pair = 0; pair < GT_COUNT(words); pair++) {
@@ -25,7 +25,7 @@ bool gt_is_enabled(void)
                 return enabled;
         }
     }
-    gt_warn("GPUTAP_ENABLED is '%s', so true is used; set it to true or false", text);
+    gt_warn("%s is '%s', so true is used; set it to true or false", name, text);
     return true;
 }
 

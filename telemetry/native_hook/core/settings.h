@@ -14,8 +14,14 @@ struct gt_settings {
     uint64_t segment_bytes;
 };
 
+/* Reads a variable that is true unless it says otherwise. */
+bool gt_is_on(const char *name);
+
 /* False if GPUTAP_ENABLED keeps the hooks out of this process altogether. */
-bool gt_is_enabled(void);
+static inline bool gt_is_enabled(void)
+{
+    return gt_is_on("GPUTAP_ENABLED");
+}
 
 /* A bad value draws the warning, and gives way to the default. */
 struct gt_settings gt_read_settings(void);

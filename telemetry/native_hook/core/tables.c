@@ -161,6 +161,13 @@ struct gt_op *gt_fill_op(uint32_t device, uint8_t flags, uint64_t bytes)
     return sized_op(GT_OP_FILL, device, flags, 0, bytes);
 }
 
+const char *gt_op_name(const struct gt_op *op, size_t *length)
+{
+    uint64_t name = op->name, offset = gt_min(name >> 32, gt_segment.layout.strings.capacity);
+    *length = gt_min((uint32_t)name, gt_segment.layout.strings.capacity - offset);
+    return gt_segment.strings + offset;
+}
+
 uint32_t gt_op_count(void)
 {
     return gt_load_acquire(&op_count);

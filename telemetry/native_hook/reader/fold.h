@@ -67,7 +67,8 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
         op->fold.others_ns += (double)duration_ns * (weight - 1);
     }
     struct gt_device_state *device = reader->devices[op->fold.totals.device];
-    if (kind == GT_OP_KERNEL || kind == GT_OP_GRAPH)
+    bool in_graph = op->fold.totals.flags & GT_OP_IN_GRAPH; /* The graph's record covers it. */
+    if ((kind == GT_OP_KERNEL && !in_graph) || kind == GT_OP_GRAPH)
         gt_busy_add(&device->busy, record->begin_ns, record->end_ns);
     if (kind == GT_OP_KERNEL) {
         histogram_add(&device->kernel_duration, duration_ns, weight);

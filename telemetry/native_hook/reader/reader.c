@@ -149,12 +149,14 @@ static void request(struct gt_reader *reader, uint64_t *field, uint64_t value)
 {
     gt_mapping_enter(&reader->mapping);
     if (reader->reading != GT_READ_TOTALS)
-        gt_store(field, value);
+        gt_store_release(field, value);
     gt_mapping_leave(&reader->mapping);
 }
 
-void gt_reader_request_level(struct gt_reader *reader, uint64_t level_request)
+void gt_reader_request_level(struct gt_reader *reader, uint64_t level_request, bool profiler)
 {
+    request(reader, &gt_shared_header(reader)->control.profiler_request,
+            profiler ? level_request : 0);
     request(reader, &gt_shared_header(reader)->control.level_request, level_request);
 }
 

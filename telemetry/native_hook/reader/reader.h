@@ -118,7 +118,7 @@ const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader);
  */
 uint32_t gt_reader_string(struct gt_reader *reader, uint64_t string, char *text);
 
-void gt_reader_request_level(struct gt_reader *reader, uint64_t level_request);
+void gt_reader_request_level(struct gt_reader *reader, uint64_t level_request, bool profiler);
 void gt_reader_request_call(struct gt_reader *reader, uint64_t call_request);
 void gt_reader_request_budget(struct gt_reader *reader, uint64_t overhead_budget_ppm);
 
