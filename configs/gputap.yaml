@@ -18,6 +18,8 @@
 
 # false keeps the hooks out altogether. Unlike level off, it cannot be undone in a running process.
 #enabled: true
+# With false, level full on NVIDIA never loads CUPTI, and times launches with events.
+#cupti: true
 
 # AMD hardware counters to read around sampled kernels. Those kernels then run alone.
 #counters: [SQ_WAVES, GRBM_COUNT]

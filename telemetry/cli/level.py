@@ -23,6 +23,10 @@ from telemetry.events import Level
 _RESET = "reset"
 _MIN_CHANGE_S = 0.5  # A hook looks ten times a second.
 _DIRECTORIES_AT_ONCE = 16
+_LASTING_COST = (
+    "once a process on an NVIDIA GPU has loaded CUPTI, its graph launches stay slower until it "
+    "ends, at any level; 'gputap status' shows which have"
+)
 
 _log = logging.getLogger("gputap")
 
@@ -34,11 +38,15 @@ def main(arguments: Namespace) -> int:
     for process in _chosen(arguments, readable_directory_of(settings)):
         groups[process.directory].append(process)
 
+    if arguments.cupti:
+        _log.warning(_LASTING_COST)
     allow_many_segments()
     # Side by side, so that one suspended `run` does not delay the change in the others.
     with ThreadPoolExecutor(_DIRECTORIES_AT_ONCE) as pool:
         changes = [
-            pool.submit(change_levels, group, level, duration_s, settings.max_level)
+            pool.submit(
+                change_levels, group, level, duration_s, settings.max_level, cupti=arguments.cupti
+            )
             for group in groups.values()
         ]
     page, status = Page(sys.stdout or io.StringIO()), 0
@@ -59,6 +67,8 @@ def _wanted(arguments: Namespace) -> tuple[Level | None, float | None]:
     except values.BadValueError as error:
         raise SettingsError(f"the level {error}") from None
     level = None if word == _RESET else cast(Level, word)
+    if arguments.cupti and level != "full":
+        raise SettingsError(f"--cupti goes only with level full; leave it out for {word}")
     if arguments.duration is None:
         return level, None
     if level is None:

@@ -80,7 +80,7 @@ def build_parser() -> argparse.ArgumentParser:
     level = command(
         "level",
         "change the level of running processes",
-        usage="gputap level LEVEL [PID ...] [--all] [--for DURATION] [--config FILE]",
+        usage="gputap level LEVEL [PID ...] [--all] [--for DURATION] [--cupti] [--config FILE]",
     )
     level.add_argument("wanted", metavar="LEVEL", help="off, light or full; reset ends a change")
     pids = level.add_argument("pids", nargs="+", metavar="PID", help="or an instance id")
@@ -88,6 +88,11 @@ def build_parser() -> argparse.ArgumentParser:
     level.add_argument("--all", action="store_true", help="every process that you may change")
     level.add_argument(
         "--for", dest="duration", metavar="DURATION", help="end the change after, say, 10s or 2m"
+    )
+    level.add_argument(
+        "--cupti",
+        action="store_true",
+        help="NVIDIA: time kernels in graphs too; graphs stay slower until the process ends",
     )
 
     thread_trace = command("thread-trace", "save an AMD thread trace of a kernel's next launch")

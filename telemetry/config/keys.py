@@ -22,6 +22,7 @@ GENERAL: dict[str, Parser] = {
     "spans": values.choice(*get_args(SpanMode)),
     "shutdown_timeout_s": values.number(float, "seconds", 0.1, 3600),
     "enabled": values.switch,
+    "cupti": values.switch,
     "counters": values.counters,
     "max_level": values.choice(*get_args(Level)),
     "collectives": values.patterns,

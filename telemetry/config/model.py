@@ -41,6 +41,7 @@ class Settings(Struct, frozen=True):
     overhead_budget: float | None = None
     segment_mib: int | None = None
     enabled: bool | None = None
+    cupti: bool | None = None
     counters: tuple[str, ...] = ()
 
     max_level: Level | None = None

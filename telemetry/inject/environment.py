@@ -50,6 +50,7 @@ def hook_variables(
         "GPUTAP_SEGMENT_MIB": settings.segment_mib,
         "GPUTAP_COUNTERS": ",".join(settings.counters) or None,
         "GPUTAP_ENABLED": None if settings.enabled is None else str(settings.enabled).lower(),
+        "GPUTAP_CUPTI": None if settings.cupti is None else str(settings.cupti).lower(),
     }
     return {
         "LD_PRELOAD": ":".join(_with_hook(preloads, folder / cuda.name)),

@@ -41,6 +41,7 @@ class Rig:
     def __init__(self, folder):
         self.library = folder / "libcuda.so.1"
         self.env = {"LD_LIBRARY_PATH": str(folder), "CUDA_VISIBLE_DEVICES": "0,1,2"}
+        self.env["GPUTAP_CUPTI"] = "false"  # So `full` uses events, whatever is installed.
 
     def command(self, scenario, *arguments):
         source = textwrap.dedent(inspect.getsource(scenario))

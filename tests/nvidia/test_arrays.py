@@ -81,3 +81,4 @@ def test_batched_3d_copies_are_measured_in_their_arrays_elements(rig, way, array
         "device_to_device": (1, 30 * element),
         "device_to_host": (1, 30),
     }
+    assert gpu.bytes_inexact == (not element)

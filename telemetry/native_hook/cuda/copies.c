@@ -14,9 +14,11 @@ void gt_before_copy(struct gt_copy_call *call)
         call->drains = gt_mark(launch->stream);
         call->drains.position++;
     }
+    bool on_device = route.direction != GT_HOST_TO_HOST;
+    bool taken = on_device && gt_launch_offer(launch, call->stream, call->copy.bytes);
     if (may_block)
         call->begin_ns = gt_now_ns();
-    else if (route.direction != GT_HOST_TO_HOST)
+    else if (on_device && !taken)
         gt_launch_sample(launch, call->stream);
 }
 
@@ -45,7 +47,8 @@ void gt_after_copy_batch(struct gt_copy_batch_call *call, CUresult result)
     for (size_t i = 0; result == CUDA_SUCCESS && i < call->batch.count; i++) {
         struct gt_copy copy = gt_batched_copy(&call->batch, i);
         struct gt_route route = gt_route(&copy, stream->context);
-        gt_count(gt_copy_op(route.device, GT_OP_UNTIMED, route.direction, copy.bytes),
+        uint8_t flags = GT_OP_UNTIMED | (copy.size_unknown ? GT_OP_INEXACT : 0);
+        gt_count(gt_copy_op(route.device, flags, route.direction, copy.bytes),
                  stream->queue, copy.bytes);
     }
 }

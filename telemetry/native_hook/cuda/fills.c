@@ -15,9 +15,10 @@ void gt_before_fill(struct gt_fill_call *call)
     bool blocks = call->blocking && host_can_read(call->address);
     uint32_t device = launch->stream->context->device;
     launch->op = gt_fill_op(device, blocks ? GT_OP_UNTIMED : 0, call->bytes);
+    bool taken = gt_launch_offer(launch, call->stream, call->bytes);
     if (blocks)
         call->begin_ns = gt_now_ns();
-    else
+    else if (!taken)
         gt_launch_sample(launch, call->stream);
 }
 

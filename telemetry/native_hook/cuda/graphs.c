@@ -85,7 +85,8 @@ void gt_before_graph(struct gt_graph_call *call)
         census->launched = true;
     }
     launch->op = op_of(census, launch->stream->context->device);
-    gt_launch_sample(launch, call->stream);
+    if (!(gt_at_full() && gt_offer_graph(launch, call->stream, call->exec, census)))
+        gt_launch_sample(launch, call->stream);
 }
 
 void gt_after_graph(struct gt_graph_call *call, CUresult result)

@@ -99,7 +99,8 @@ __attribute__((always_inline)) void gt_before_kernel(struct gt_kernel_call *call
         setting = gt_follow_trail(&stream->trail, key, call->shape);
         launch->op = gt_map_get(&ops_by_setting, setting);
     }
-    if (gt_likely(launch->op) || find_op(call, key, setting))
+    bool loaded = gt_likely(launch->op) || find_op(call, key, setting);
+    if (!gt_launch_offer(launch, call->stream, call->shape.blocks) && loaded)
         gt_launch_sample(launch, call->stream);
 }
 

@@ -3,6 +3,7 @@
 #define GT_CUDA_LAUNCH_H
 
 #include "capture.h"
+#include "cupti/offer.h"
 #include "timing.h"
 
 static inline struct gt_shape gt_shape(uint64_t grid_x, uint64_t grid_y, uint64_t grid_z,
@@ -30,7 +31,14 @@ static inline bool gt_launch_begin(struct gt_launch *launch, CUstream handle)
     return true;
 }
 
-/* Call last before the driver's own call, which should not block. */
+/* Call last before the driver's own call. Returns whether CUPTI times the launch, which it can do
+ * even if the call blocks. `size` is in bytes or blocks. */
+static inline bool gt_launch_offer(struct gt_launch *launch, CUstream handle, uint64_t size)
+{
+    return gt_at_full() && gt_offer_launch(launch, handle, size);
+}
+
+/* Otherwise call this last, unless the driver's call may block. */
 static inline void gt_launch_sample(struct gt_launch *launch, CUstream handle)
 {
     uint32_t weight = gt_sample(launch->op);
@@ -52,6 +60,8 @@ static inline bool gt_launch_end(struct gt_launch *launch, CUresult result, uint
         else
             gt_timing_cancel(launch->timer);
     }
+    if (gt_unlikely(launch->awaited))
+        gt_close_offer(launch->awaited, position);
     gt_end_turn(launch->stream);
     return accepted;
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "core/producer.h"
+#include "cupti/rivals.h"
 #include "next_dlsym.h"
 #include "slots.h"
 
@@ -80,7 +81,8 @@ static bool redirect_if_fresh(const gt_object *object, void *argument)
 {
     struct sweep *sweep = argument;
     if (sweep->remaining-- <= sweep->fresh && !is_driver(object, NULL))
-        sweep->unfinished |= !gt_each_slot(object, redirect_slot, &sweep->driver);
+        sweep->unfinished |=
+            !gt_each_slot(object, redirect_slot, &sweep->driver) || !gt_redirect_rival(object);
     return false;
 }
 

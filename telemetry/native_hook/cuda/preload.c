@@ -1,6 +1,7 @@
 /* All that a program without CUDA can reach of this library. */
 #include <dlfcn.h>
 
+#include "cupti/rivals.h"
 #include "linked.h"
 #include "next_dlsym.h"
 
@@ -25,6 +26,7 @@ void *dlsym(void *handle, const char *symbol)
     /* Whoever asks for RTLD_NEXT is a wrapper too, and must get what lies below it. */
     if (handle != RTLD_NEXT) {
         gt_redirect_before_lookup(handle);
+        gt_cupti_before_lookup(symbol);
         const struct gt_entry *entry = gt_entry_for_symbol(symbol);
         void *found = entry ? find_wrapped(handle, entry, __builtin_return_address(0)) : NULL;
         if (found)

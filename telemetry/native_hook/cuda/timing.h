@@ -10,6 +10,7 @@ struct gt_launch {
     struct gt_op *op;
     bool first_of_graph; /* It uploads the graph, which may be slow. */
     struct gt_timer *timer;
+    struct gt_awaited *awaited; /* In place of a timer, where CUPTI times it. */
 };
 
 /* NULL if the launch goes untimed. Otherwise the stream is held until one of the two below. */

@@ -1,13 +1,9 @@
 /* Graphs, whose nodes run one after another. */
 #include "stub.h"
 
-struct CUgraph_st {
-    CUgraphNode nodes;
-    uint64_t duration_ns;
-};
-
 struct CUgraphExec_st {
     bool uploaded;
+    CUgraph graph;
     uint64_t duration_ns;
 };
 
@@ -99,6 +95,7 @@ API cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child)
 
 API cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *outcome)
 {
+    exec->graph = graph;
     exec->duration_ns = graph->duration_ns;
     return CUDA_SUCCESS;
 }
@@ -133,7 +130,9 @@ API cuGraphLaunch(CUgraphExec exec, CUstream stream)
     if (!gt_exchange(&exec->uploaded, true))
         linger("STUB_UPLOAD_MS");
     LOCKED;
-    return submit(stream, (struct CUgraphNode_st){.duration_ns = exec->duration_ns});
+    return submit(stream, (struct CUgraphNode_st){.duration_ns = exec->duration_ns,
+                                                  .child = exec->graph,
+                                                  .exec = exec});
 }
 
 API cuGraphExecDestroy(CUgraphExec exec)

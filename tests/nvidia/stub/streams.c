@@ -18,10 +18,12 @@ struct work {
     CUevent event;
     const uint32_t *word; /* With `value`, holds the stream. */
     uint32_t value;
+    void *ticket; /* The observer's. */
     struct work *next;
 };
 
 static CUstream streams;
+static const struct stub_observer *observer;
 static _Thread_local CUstream per_thread;
 static _Thread_local CUstreamCaptureMode capture_mode;
 
@@ -54,6 +56,8 @@ static bool finish_first(CUstream stream, uint64_t now_ns)
     if (start_ns + work->duration_ns > now_ns)
         return false;
     stream->free_at_ns = start_ns + work->duration_ns;
+    if (work->ticket)
+        observer->finished(work->ticket, stream->free_at_ns);
     if (work->event) {
         work->event->stamp_ns = stream->free_at_ns;
         work->event->pending--;
@@ -114,10 +118,26 @@ static CUresult enqueue(CUstream stream, struct work work)
 CUresult submit(CUstream handle, struct CUgraphNode_st node)
 {
     CUstream stream = find_stream(handle);
-    if (!stream || !stream->capture)
-        return enqueue(stream, (struct work){.duration_ns = HAND_OVER_NS + node.duration_ns});
-    add_node(stream->capture, node);
-    return CUDA_SUCCESS;
+    if (stream && stream->capture) {
+        add_node(stream->capture, node);
+        return CUDA_SUCCESS;
+    }
+    void *ticket = stream && observer ? observer->submitted(stream, &node) : NULL;
+    return enqueue(stream,
+                   (struct work){.duration_ns = HAND_OVER_NS + node.duration_ns, .ticket = ticket});
+}
+
+API stub_observe(const struct stub_observer *new_observer)
+{
+    LOCKED;
+    observer = new_observer;
+    return breaks_capture() ? CAPTURE_UNSUPPORTED : CUDA_SUCCESS;
+}
+
+API stub_find_stream(CUstream handle, CUstream *stream)
+{
+    LOCKED;
+    return (*stream = find_stream(handle)) ? CUDA_SUCCESS : INVALID_CONTEXT;
 }
 
 API cuStreamCreate(CUstream *stream, unsigned flags)

@@ -50,7 +50,23 @@ struct CUgraphNode_st {
     CUDA_MEMSET_NODE_PARAMS fill;
     CUgraph child;
     CUgraphNode next;
+    CUgraphExec exec; /* With `child`, for the launch of a whole graph. */
 };
+
+struct CUgraph_st {
+    CUgraphNode nodes; /* Newest first. */
+    uint64_t duration_ns;
+};
+
+/* For the stub CUPTI. Both are called under the driver's lock. */
+struct stub_observer {
+    void *(*submitted)(CUstream stream, const struct CUgraphNode_st *node);
+    void (*finished)(void *ticket, uint64_t end_ns);
+};
+
+/* Also brings the streams up to date, as any call does. */
+API stub_observe(const struct stub_observer *observer);
+API stub_find_stream(CUstream handle, CUstream *stream);
 
 int lock_driver(void);
 void unlock_driver(int *unused);

@@ -1,0 +1,15 @@
+/* What `status` and the summary say about CUPTI. For whoever holds the session's lock. */
+#ifndef GT_CUPTI_NOTES_H
+#define GT_CUPTI_NOTES_H
+
+#define GT_CUPTI_TAKEN "another profiler uses CUPTI"
+
+/* From now on, every note tells the lasting cost. */
+void gt_note_cupti_attached(void);
+
+void gt_note_cupti_unused(const char *why);
+
+/* The reason for one of CUPTI's results. Valid until the next call. */
+const char *gt_cupti_refusal(int result);
+
+#endif

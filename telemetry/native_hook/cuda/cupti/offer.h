@@ -1,0 +1,24 @@
+/* Leaves a launch's timing to CUPTI, where that is in use. */
+#ifndef GT_CUPTI_OFFER_H
+#define GT_CUPTI_OFFER_H
+
+#include "cuda/timing.h"
+
+struct gt_census;
+
+/* Call these last before the driver's own call, at GT_LEVEL_FULL. They return false if the launch
+ * is to be timed in some other way. Otherwise they set its `awaited`, or have counted the loss.
+ * `size` is in bytes or blocks. */
+bool gt_offer_launch(struct gt_launch *launch, CUstream handle, uint64_t size);
+bool gt_offer_graph(struct gt_launch *launch, CUstream handle, CUgraphExec exec,
+                    const struct gt_census *census);
+
+/* `position` is in the launch's queue, or 0 if the driver refused it. */
+void gt_close_offer(struct gt_awaited *awaited, uint64_t position);
+
+static inline bool gt_at_full(void)
+{
+    return gt_unlikely(gt_load(&gt_current_level) == GT_LEVEL_FULL);
+}
+
+#endif
