@@ -17,7 +17,10 @@ MIB = 1 << 20
 ALLOWANCE = 4 * MIB  # One byte a launch would be seven times this.
 _WARM_UP = 400_000
 _STAGES = 10
-_RUNS = {"One at a time, at `light`": ("light", 0), "Graphs of 200, at `full`": ("full", 200)}
+_RUNS = {
+    "One at a time, at `light`": ("light", 0),
+    "Graphs of 200, at `full` with CUPTI": ("full", 200),
+}
 
 
 def _resident_bytes(rig, pid):
@@ -63,6 +66,8 @@ class Flatness:
             _launch(program, self._stage, max(1, deadline - time.monotonic()))
             self._resident[what].append(_resident_bytes(self._rig, program.pid))
         with closing(Hook(self._rig, program)) as hook:
+            if _RUNS[what][0] == "full":
+                hook.require_cupti()
             counted = sum(op.launches for op in ops_of(hook.read()) if op.kind == "kernel")
         return what, counted - _WARM_UP, time.monotonic() - started
 

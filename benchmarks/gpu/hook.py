@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from benchmarks.gpu.rig import ProgramError
 from telemetry.collector.clock import boot_ns
 from telemetry.collector.live import live_processes
 from telemetry.collector.segment_file import SegmentFile
@@ -58,6 +59,12 @@ class Hook:
     def read(self):
         with closing(SegmentFile(self.path, "totals")) as segment:
             return segment.reader.read()
+
+    def require_cupti(self):
+        """A process that was started at `full` falls back on events with only a note."""
+        notes = self.read().notes
+        if not any(note.startswith(b"CUPTI is loaded") for note in notes):
+            raise ProgramError(f"{self.program.name} does not use CUPTI: {notes}")
 
     def launches_and_timed(self):
         """Of kernels and whole graphs."""

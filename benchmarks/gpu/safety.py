@@ -28,6 +28,8 @@ def level_changes(rig, scenario, level):
     program = rig.start(f"{scenario} at {level}", python("hazards", "stressed", scenario), level)
     program.answer(rig.patience_s)
     with closing(Hook(rig, program)) as hook:
+        if level == "full":
+            hook.require_cupti()
         for _ in range(LEVEL_CHANGES):
             level = random.choice([each for each in LEVELS if each != level])
             hook.switch(level)
@@ -43,6 +45,8 @@ def mishaps(rig, level):
     program = rig.start(f"mishaps at {level}", python("hazards", "mishaps"), level)
     program.answer(rig.patience_s)
     with closing(Hook(rig, program)) as hook:
+        if level == "full":
+            hook.require_cupti()
         memories = [each for device in _check_hook(hook).devices for each in device.memory.values()]
     failures = sum(memory.failures.get("out_of_memory", 0) for memory in memories)
     _require(program, failures, "had no failed allocation counted")
@@ -65,10 +69,10 @@ def beside_the_profiler(rig):
 
 CHECKS = {
     **{
-        f"`stress.py {scenario}`, {LEVEL_CHANGES} changes of level, started at `{level}`": partial(
+        f"`stress.py {scenario}`, {LEVEL_CHANGES} changes of level, {how}": partial(
             level_changes, scenario=scenario, level=level
         )
-        for level in ("light", "full")
+        for level, how in (("light", "by events"), ("full", "with CUPTI"))
         for scenario in ("threads", "capture")
     },
     **{

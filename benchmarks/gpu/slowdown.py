@@ -82,13 +82,13 @@ def _beside_row(report, crew, workload, seconds):
         light.hook.switch("light")
     with report.attempt(f"{workload} started at full"):
         full = crew.get(workload, "full")
+        full.hook.require_cupti()
         if workload in GPU_BOUND:
             costs["full"] = cost([full.step_s(_WINDOW_S) for _ in untouched], untouched)
         else:
             costs["full"] = cost(*_in_long_turns(full, workload, ("full", "off"), seconds / 4))
-        reading = full.hook.read()
-        lost = {cause: count for cause, count in reading.lost.items() if count}
-        report.note(f"{workload} started at full: {reading.state}, {reading.notes}, lost {lost}")
+        if lost := {cause: count for cause, count in full.hook.read().lost.items() if count}:
+            report.note(f"{workload} at full lost {lost}")
     with report.attempt(f"{workload} under torch.profiler"):
         if workload not in GPU_BOUND:
             untouched = [bare.step_s(_WINDOW_S) for _ in range(rounds)]
@@ -117,7 +117,7 @@ def measure(report, crew, seconds):
 
 
 def measure_beside(report, crew, seconds):
-    headings = "`light` against no hook", "`full` by events", "Started at `full`"
+    headings = "`light` against no hook", "`full` by events", "`full` with CUPTI"
     report.table(
         ("Slowdown (95% interval)", *headings, "`torch.profiler`", "`full` is no slower"),
         _rows(report, crew, seconds, _beside_row),
