@@ -56,6 +56,27 @@ def test_dropped_records_are_counted_and_put_no_later_ones_out_of_step(cupti):
     assert min(dispatches) > result.unix_ns(result.answer) - 5 * US
 
 
+def test_a_flood_of_drops_is_counted_exactly(cupti):
+    def scenario(cuda):
+        cuda.use()
+        kernel, other = cuda.kernel("k", 1), cuda.kernel("other", 1)
+        graph = cuda.instantiate(cuda.graph_of(*[cuda.kernel("node", 1)] * 10))
+        drops = ctypes.c_uint32.in_dll(ctypes.CDLL("libcupti.so.13"), "stub_cupti_drops")
+        drops.value = 1000
+        cuda.launch(kernel, 1000)
+        cuda.launch(other)
+        cuda.launch(kernel, 1000)
+        for dropped in (1, 0) * 500:
+            drops.value = dropped
+            cuda.call("cuGraphLaunch", graph, 0)
+        cuda.wait()
+
+    result = cupti.run(scenario)
+    kernels, (graph,) = result.gpu.kernels, result.gpu.graphs.values()
+    assert (kernels["k"].timed, kernels["node"].timed, graph.timed) == (1000, 9500, 500)
+    assert result.batch.lost == {"timing_failed": 2000}
+
+
 def test_times_stay_true_when_the_wall_clock_is_stepped(cupti):
     def scenario(cuda):
         cuda.use()

@@ -47,11 +47,10 @@ struct gt_awaited {
 
     uint64_t key;
     uint64_t finished_ns; /* Since when it is known to have ended, or its stream has. */
-    uint32_t correlation;
-    bool answered;   /* Nothing more is to come. */
-    bool spoilt;     /* A graph with a node whose times are unknown. */
-    bool was_oldest; /* Its queue shows it as the oldest unfinished launch. */
-    bool outlasted;  /* It was that when its record was given up. */
+    bool answered;        /* Nothing more is to come. */
+    bool spoilt;          /* A graph with a node whose times are unknown. */
+    bool was_oldest;      /* Its queue shows it as the oldest unfinished launch. */
+    bool outlasted;       /* It was that when its record was given up. */
     struct gt_awaited *next;
     TAILQ_ENTRY(gt_awaited) in_bucket;
 
@@ -89,5 +88,8 @@ void gt_review_awaited(struct gt_review *review);
 void gt_index_awaited(struct gt_awaited *launch);
 void gt_stop_awaiting(struct gt_awaited *launch);
 void gt_match_activity(const struct gt_activity *activity);
+
+/* node_times.c. Does nothing if the graph has no such node left. */
+void gt_complete_node(struct gt_awaited *graph, const struct gt_activity *activity);
 
 #endif

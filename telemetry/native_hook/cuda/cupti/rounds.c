@@ -38,7 +38,9 @@ static bool go_elsewhere(const struct gt_loans *loans, const struct gt_review *r
     expired += review->expired;
     bool unexplained = expired > loans->room + ROUNDS_OF_SILENCE || review->overdue > loans->room ||
                        (review->overdue && !review->unfinished);
-    silent_rounds = unexplained ? silent_rounds + 1 : 0;
+    /* At other levels there is recorded work that we do not follow. */
+    bool at_full = gt_load(&gt_current_level) == GT_LEVEL_FULL;
+    silent_rounds = unexplained && at_full ? silent_rounds + 1 : 0;
     return silent_rounds >= ROUNDS_OF_SILENCE;
 }
 
