@@ -9,8 +9,7 @@ pthread_mutex_t cupti_lock = PTHREAD_MUTEX_INITIALIZER;
 static gt_cupti_lend *lend;
 static gt_cupti_return *give_back;
 static struct buffer *buffers, *newest;
-static bool subscribed, torn_down;
-static pid_t started_by;
+static bool subscribed, torn_down, forked;
 
 /* For tests to read. */
 EXPORT uint32_t stub_cupti_calls, stub_cupti_kinds;
@@ -29,12 +28,17 @@ static void tear_down(void)
     gt_sleep_ns(50 * GT_MILLISECOND); /* So that a thread which is still at work gets caught. */
 }
 
+static void note_fork(void)
+{
+    forked = true;
+}
+
 static void enter(void)
 {
     if (gt_add(&stub_cupti_calls, 1) == 0) {
-        gt_store(&started_by, getpid());
+        pthread_atfork(NULL, NULL, note_fork);
         atexit(tear_down);
-    } else if ((gt_load(&started_by) ?: getpid()) != getpid()) {
+    } else if (forked) {
         crash("called in a forked child");
     }
     if (gt_load(&torn_down))
