@@ -15,6 +15,8 @@ FORMAT_VERSION = 1
 OTHER = "_OTHER"
 # Stand for copies and fills among the names of kernels. No kernel's own name is two plain words.
 A_COPY, A_FILL = "memory copy", "memory fill"
+# A time is an upper bound once more than this share of it is uncertain. See `Sharing`.
+NEGLIGIBLE = 0.02
 
 Level = Literal["off", "light", "full"]
 HookState = Literal["tracing", "untimed", "no_kernels", "aside"]
@@ -87,6 +89,16 @@ class Memory(Struct, frozen=True):
     failures: dict[AllocationError, int]
 
 
+class Sharing(Struct, frozen=True):
+    """What came of other processes working on the same GPU."""
+
+    time_ns: int = 0  # Of the intervals in which both this process and another did.
+    set_aside: int = 0  # Samples that held a neighbour's time slice, and count as not timed.
+    uncertain_ns: int = 0  # The part of busy time from launches that may have held one.
+    kernels: frozenset[str] = frozenset()  # These two: those whose time is an upper bound.
+    graphs: frozenset[str] = frozenset()
+
+
 class Device(Struct, frozen=True):
     """One process's totals on one GPU; or, with an empty `id`, those that belong to no GPU."""
 
@@ -114,6 +126,7 @@ class Device(Struct, frozen=True):
     # "graph ID", A_COPY or A_FILL.
     oldest_suspects: tuple[str, ...] = ()
     oldest_suspects_complete: bool = False  # It is none but these.
+    sharing: Sharing = Sharing()
 
     @property
     def oldest_is_certain(self) -> bool:
@@ -134,6 +147,7 @@ class Launch(Struct, frozen=True, gc=False, array_like=True, tag="launch"):
     weight: int
     size: int  # A copy's or fill's bytes (0 if unknown), or a kernel's blocks.
     block_size: int
+    upper_bound: bool = False  # Its GPU was shared, and it may hold a neighbour's time.
 
 
 class MemoryCall(Struct, frozen=True, gc=False, array_like=True, tag="memory"):

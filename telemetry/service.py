@@ -11,6 +11,7 @@ import trio
 from telemetry.collector.collect import Collector
 from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.levels import LevelAnswer, LevelRequest
+from telemetry.collector.sharing.outsiders import watch_outsiders
 from telemetry.collector.station import LEVEL_REQUEST, STATUS_REQUEST, answer_requests
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
@@ -89,6 +90,8 @@ class Service:
         async with trio.open_nursery() as watching:
             if self._settings.metrics and self._settings.device_gauges:
                 watching.start_soon(watch_gauges, self._settings.metrics.interval_s, export)
+            if self._settings.device_gauges:
+                watching.start_soon(watch_outsiders, self.collector.tenants)
             async for batch in batches:
                 self._board.add(batch)
                 self._observe(batch)

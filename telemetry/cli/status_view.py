@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from telemetry.cli.terminal import Page, safe
 from telemetry.cli.wording import (
-    ESTIMATED,
     UNKNOWN,
+    busy,
     describe_delivery,
     duration,
-    percent,
     plural,
     size,
 )
@@ -50,9 +49,19 @@ def _rows(process: ProcessStatus) -> Iterator[tuple[str, ...]]:
     if not process.gpus:
         yield (*who, UNKNOWN, UNKNOWN, UNKNOWN, kernels, "")
     for gpu in process.gpus:
-        mark = ESTIMATED if gpu.busy_estimated else ""
-        busy = UNKNOWN if gpu.busy_share is None else mark + percent(gpu.busy_share)
-        yield (*who, _short_id(gpu.id), busy, size(gpu.memory_bytes), kernels, gpu.top_kernel or "")
+        share = UNKNOWN
+        if gpu.busy_share is not None:
+            share = busy(
+                gpu.busy_share, estimated=gpu.busy_estimated, upper_bound=gpu.busy_upper_bound
+            )
+        yield (
+            *who,
+            _short_id(gpu.id),
+            share,
+            size(gpu.memory_bytes),
+            kernels,
+            gpu.top_kernel or "",
+        )
         who, kernels = ("", "", ""), ""
 
 
@@ -68,6 +77,9 @@ def _notes(process: ProcessStatus) -> Iterator[str]:
     if process.lost:
         yield f"{plural(process.lost, 'event')} lost; counts and bytes are still exact"
     for gpu in process.gpus:
+        if gpu.shared:
+            outcome = "; its times may include the other's" if gpu.busy_upper_bound else ""
+            yield f"shares {gpu.id} with another process at work{outcome}"
         if gpu.oldest_age_s >= _WORTH_A_NOTE_S:
             yield f"{_oldest(gpu)} has been unfinished for {duration(gpu.oldest_age_s)} on {gpu.id}"
 

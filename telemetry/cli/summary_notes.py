@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from telemetry.cli.wording import (
     AT_LEAST,
+    AT_MOST,
     ESTIMATED,
     UNKNOWN,
     describe_delivery,
@@ -23,6 +24,7 @@ _NEARLY_ALL = 0.95
 _MARKS = {
     ESTIMATED: "marks an estimate",
     AT_LEAST: "leaves out launches that have no time",
+    AT_MOST: "may include another process's time",
     UNKNOWN: "stands for a time not measured",
 }
 LOSS_CAUSES = {
@@ -38,6 +40,13 @@ LOSS_CAUSES = {
 
 def mark_of(row: WorkRow) -> str:
     """How far a row's time can be relied on."""
+    mark = _mark_of_coverage(row)
+    if row.upper_bound:
+        return ESTIMATED if mark == AT_LEAST else AT_MOST
+    return mark
+
+
+def _mark_of_coverage(row: WorkRow) -> str:
     if 0 < row.timed_in_graphs < row.in_graphs:
         return AT_LEAST
     if row.time_s is None or row.timed >= row.timeable:
@@ -59,7 +68,9 @@ def notes_on(summary: Summary) -> Iterator[tuple[str, str]]:
 
 def _saw_everything(summary: Summary) -> bool:
     return not (summary.graph_nodes_inexact or summary.untraced) and all(
-        process.state in ("tracing", "untimed") and process.level != "off"
+        process.state in ("tracing", "untimed")
+        and process.level != "off"
+        and not any("not counted" in note for note in process.notes)
         for process in summary.processes
     )
 
@@ -70,6 +81,7 @@ def _warnings(summary: Summary) -> Iterator[str]:
     if others := len(summary.unfinished[_TOP_UNFINISHED:]):
         yield f"{plural(others, 'more launch')} stood unfinished too."
     yield from (f"Not traced: {each}." for each in describe_untraced(summary.untraced))
+    yield from _sharing(summary)
     reasons: dict[str, int] = {}
     for process in summary.processes:
         if process.state != "tracing":
@@ -94,6 +106,20 @@ def _warnings(summary: Summary) -> Iterator[str]:
         yield f"Lost {plural(count, 'event')}: {LOSS_CAUSES.get(cause, cause)}."
 
 
+def _sharing(summary: Summary) -> Iterator[str]:
+    if not (shared := [gpu for gpu in summary.gpus if gpu.shared_s]):
+        return
+    where = "the GPU" if len(summary.gpus) == 1 else plural(len(shared), "GPU")
+    text = (
+        f"Processes worked on {where} side by side for {duration(max(g.shared_s for g in shared))}."
+    )
+    if set_aside := sum(gpu.set_aside for gpu in shared):
+        text += f" Times leave out {plural(set_aside, 'sample')} that held another's time slice."
+    if any(row.upper_bound for row in (*summary.by_kernel, *summary.by_graph)):
+        text += " Where one's time cannot be told from another's, it is an upper bound."
+    yield text
+
+
 def _unfinished(row: UnfinishedRow) -> str:
     names = [short_name(name, _NAME_WIDTH) for name in row.suspects]
     *first, last = names if row.suspects_complete else [*names, "another"]
@@ -115,12 +141,18 @@ def _footnotes(summary: Summary) -> Iterator[str]:
     else:
         yield "No kernels or copies were seen."
     marks = {UNKNOWN if row.time_s is None else mark_of(row) for row in rows}
-    if any(gpu.busy_estimated and gpu.busy_share is not None for gpu in summary.gpus):
-        marks.add(ESTIMATED)
+    marks |= {
+        AT_MOST if gpu.busy_upper_bound else ESTIMATED * gpu.busy_estimated
+        for gpu in summary.gpus
+        if gpu.busy_share is not None
+    }
     if legend := [f"{mark} {means}" for mark, means in _MARKS.items() if mark in marks]:
         yield f"{'; '.join(legend)}."
     elif timeable:
         yield "Nothing is estimated."
+    is_amd_light = any((each.source, each.level) == ("hsa", "light") for each in summary.processes)
+    if is_amd_light and any(row.time_s is None for row in summary.transfers):
+        yield "On AMD GPUs, copies and fills are timed at --level full."
     if summary.counters:
         yield "A counter's mean is over the launches for which it was read."
     if summary.collectives and summary.collectives.time_s:

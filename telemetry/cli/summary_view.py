@@ -7,8 +7,8 @@ from telemetry.cli.summary_counters import counter_tables
 from telemetry.cli.summary_notes import mark_of, notes_on
 from telemetry.cli.terminal import Page, safe
 from telemetry.cli.wording import (
-    ESTIMATED,
     UNKNOWN,
+    busy,
     duration,
     percent,
     plural,
@@ -76,13 +76,14 @@ def _gpu(page: Page, gpu: GpuRow) -> None:
         page.line(f"  busy time not measured · {peak}")
         return
     filled = round(gpu.busy_share * _BAR_CELLS)
-    mark = ESTIMATED if gpu.busy_estimated else ""
+    share = busy(gpu.busy_share, estimated=gpu.busy_estimated, upper_bound=gpu.busy_upper_bound)
     page.line(
         "  ",
         ("█" * filled, "green"),
         ("░" * (_BAR_CELLS - filled), "dim"),
-        (f"  busy {mark}{percent(gpu.busy_share)}", "bold"),
+        (f"  busy {share}", "bold"),
         f" of {duration(gpu.traced_s)} · {peak}",
+        (" · shared" if gpu.shared_s else "", "yellow"),
     )
 
 

@@ -12,7 +12,7 @@ from telemetry.names import printable, short_name
 
 _MIN_WIDTH, _USUAL_WIDTH, _WIDTH_OF_A_LOG, _MAX_WIDTH = 60, 80, 100, 120
 _GAP = "  "
-_TO_ASCII = str.maketrans("█░·…µλ", "#.-.uL")
+_TO_ASCII = str.maketrans("█░·…µλ≤", "#.-.uL<")
 
 
 class Page:

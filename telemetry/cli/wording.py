@@ -6,6 +6,7 @@ from telemetry.events import Delivery, Untraced
 
 ESTIMATED = "~"
 AT_LEAST = ">"
+AT_MOST = "≤"
 UNKNOWN = "-"
 
 _TOP_UNTRACED = 3
@@ -41,6 +42,12 @@ def percent(share: float) -> str:
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def busy(share: float, *, estimated: bool, upper_bound: bool) -> str:
+    if upper_bound:
+        return f"{AT_MOST}{max(share, 0.01):.0%}"
+    return ESTIMATED * estimated + percent(share)
 
 
 def is_incomplete(delivery: Delivery) -> bool:

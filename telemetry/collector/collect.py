@@ -20,6 +20,7 @@ from telemetry.collector.levels import (
 )
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile, remove_segment
+from telemetry.collector.sharing.tenants import Tenants
 from telemetry.errors import SegmentError
 from telemetry.events import Batch, Level
 from telemetry.names import Demangler
@@ -48,6 +49,7 @@ class Collector:
         overhead_budget: float | None = None,
         collectives: Iterable[str] = (),
     ) -> None:
+        self.tenants = Tenants()
         self._directory = directory
         self._depth = depth
         self._level = level
@@ -128,7 +130,9 @@ class Collector:
                 self._complain(f"more than {MAX_PROCESSES} processes; the rest wait their turn")
                 return
             if segment := self._open(path):
-                totals = ProcessTotals(segment.reader, segment.uid, os.environb, self._demangler)
+                totals = ProcessTotals(
+                    segment.reader, segment.uid, os.environb, self._demangler, self.tenants
+                )
                 instance_id = totals.process.instance_id
                 if instance_id in self._paths:
                     self._complain(f"{path} claims another process's identity, so it is ignored")

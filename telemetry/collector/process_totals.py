@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from telemetry.collector.clock import UnixOffset, boot_ns
 from telemetry.collector.device_totals import DeviceTotals
 from telemetry.collector.identity import Surroundings, describe_process
+from telemetry.collector.sharing.process import ProcessSharing
+from telemetry.collector.sharing.tenants import Tenants
 from telemetry.events import OTHER, Batch
 from telemetry.names import Demangler, exportable
 from telemetry.native_hook.reader import SegmentReader
@@ -18,7 +20,12 @@ _MAX_DRAINS = 200
 
 class ProcessTotals:
     def __init__(
-        self, reader: SegmentReader, uid: int, surroundings: Surroundings, demangler: Demangler
+        self,
+        reader: SegmentReader,
+        uid: int,
+        surroundings: Surroundings,
+        demangler: Demangler,
+        tenants: Tenants | None = None,
     ) -> None:
         identity = reader.identity()
         self._reader = reader
@@ -30,6 +37,7 @@ class ProcessTotals:
         self._labels: dict[int, OpLabel] = {}
         self._is_first = True
         self.process = describe_process(identity, uid, surroundings, self._offset.refreshed_ns())
+        self._sharing = ProcessSharing(tenants or Tenants(), self.process.source, self._started_ns)
         self._last = Batch(
             process=self.process,
             time_ns=self.process.started_ns,
@@ -52,11 +60,12 @@ class ProcessTotals:
             await trio.lowlevel.checkpoint()
         reading = self._reader.read()
         now_ns, to_unix_ns = boot_ns(), self._offset.refreshed_ns()
+        last_seen_ns = max([reading.heartbeat_ns, *(gpu.last_end_ns for gpu in reading.devices)])
+        until_ns = min(now_ns, last_seen_ns) if ended else now_ns
+        reading = await self._sharing.sift(reading, until_ns, ended=ended)
         await self._take_in_ops(reading)
         self._take_in_counters(reading)
 
-        last_seen_ns = max([reading.heartbeat_ns, *(gpu.last_end_ns for gpu in reading.devices)])
-        until_ns = min(now_ns, last_seen_ns) if ended else now_ns
         # Time at "off" is known only up to the heartbeat.
         traced_until_ns = min(reading.heartbeat_ns, now_ns) if reading.level == "off" else until_ns
         traced_ns = 0 if reading.state == "aside" else traced_until_ns - self._started_ns
@@ -73,7 +82,8 @@ class ProcessTotals:
             )
             for totals, device in zip(self._devices, reading.devices, strict=True)
         ]
-        self._last = Batch(
+        device_ids = [device.id for device in self._devices]
+        batch = Batch(
             process=self.process,
             time_ns=max(now_ns + to_unix_ns, self.process.started_ns),
             ended=ended,
@@ -84,11 +94,12 @@ class ProcessTotals:
             traced_ns=traced_ns,
             devices=[device for device in devices if device],
             lost=self._losses(reading, ended=ended),
-            events=[],
+            events=self._reader.events(self._labels, device_ids, to_unix_ns),
             notes=tuple(map(exportable, reading.notes)),
         )
-        device_ids = [device.id for device in self._devices]
-        return replace(self._last, events=self._reader.events(self._labels, device_ids, to_unix_ns))
+        batch = self._sharing.mark(batch, self._labels)
+        self._last = replace(batch, events=[])
+        return batch
 
     def last_batch_because(self, reason: str) -> Batch:
         """Ends the process's series at the last totals that could be read."""

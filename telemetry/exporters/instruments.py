@@ -43,6 +43,15 @@ BUSY_TIME = Instrument(
 TRACED_TIME = Instrument(
     "gputap.traced.time", "counter", "s", "Time for which the process was traced"
 )
+SHARED_TIME = Instrument(
+    "gputap.shared.time", "counter", "s", "Time in which another process worked on the GPU too"
+)
+SHARED_SET_ASIDE = Instrument(
+    "gputap.shared.set_aside", "counter", "{launch}", "Samples that held a neighbour's time slice"
+)
+SHARED_UNCERTAIN_TIME = Instrument(
+    "gputap.shared.uncertain_time", "counter", "s", "The part of busy time that is an upper bound"
+)
 SYNC_TIME = Instrument(
     "gputap.sync.time", "counter", "s", "Time that the host spent waiting for the GPU"
 )

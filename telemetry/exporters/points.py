@@ -49,6 +49,7 @@ class ProcessPoints:
             if device.id:
                 readings += self._launches(device, may_evict)
                 readings += _collectives(batch, device)
+                readings += _sharing(device)
             if not sees_kernels:
                 readings = [reading for reading in readings if reading[2]]
             elif device.id:
@@ -129,6 +130,13 @@ def _collectives(batch: Batch, device: Device) -> Iterator[_Reading]:
     if work.launches:
         yield instruments.COLLECTIVE_LAUNCHES, {}, work.launches
         yield instruments.COLLECTIVE_TIME, {}, _seconds(work.time_ns)
+
+
+def _sharing(device: Device) -> Iterator[_Reading]:
+    if device.sharing.time_ns:
+        yield instruments.SHARED_TIME, {}, _seconds(device.sharing.time_ns)
+        yield instruments.SHARED_SET_ASIDE, {}, device.sharing.set_aside
+        yield instruments.SHARED_UNCERTAIN_TIME, {}, _seconds(device.sharing.uncertain_ns)
 
 
 def _holdings(batch: Batch, device: Device) -> Iterator[_Reading]:

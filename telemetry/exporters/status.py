@@ -5,7 +5,7 @@ from collections import deque
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from telemetry.events import Batch, Delivery, Device, Work
+from telemetry.events import NEGLIGIBLE, Batch, Delivery, Device, Sharing, Work
 from telemetry.exporters.summary import ProcessRow, describe
 
 # "Now" is this many batches long.
@@ -23,6 +23,8 @@ class GpuStatus(Struct, frozen=True):
     top_kernel: str | None  # By time; failing that, by launches.
     oldest_suspects: tuple[str, ...] = ()  # See `Device`.
     oldest_suspects_complete: bool = False
+    shared: bool = False  # Another process worked on it too.
+    busy_upper_bound: bool = False
 
 
 class ProcessStatus(ProcessRow, frozen=True, kw_only=True):
@@ -76,10 +78,13 @@ def _process_status(earlier: Batch, latest: Batch) -> ProcessStatus:
 
 
 def _gpu_status(before: Device | None, device: Device, traced_ns: int) -> GpuStatus:
-    busy_share = None
+    busy_share, busy_upper_bound = None, False
+    sharing_before = before.sharing if before else Sharing()
     if device.busy_ns is not None and traced_ns:
         busy_ns = device.busy_ns - ((before and before.busy_ns) or 0)
         busy_share = min(1.0, busy_ns / traced_ns)
+        uncertain_ns = device.sharing.uncertain_ns - sharing_before.uncertain_ns
+        busy_upper_bound = uncertain_ns > NEGLIGIBLE * busy_ns
     recent_work = {}
     for name, work in device.kernels.items():
         then = before.kernels.get(name, Work()) if before else Work()
@@ -98,4 +103,6 @@ def _gpu_status(before: Device | None, device: Device, traced_ns: int) -> GpuSta
         top_kernel=max(recent_work, key=recent_work.__getitem__, default=None),
         oldest_suspects=device.oldest_suspects,
         oldest_suspects_complete=device.oldest_suspects_complete,
+        shared=device.sharing.time_ns > sharing_before.time_ns,
+        busy_upper_bound=busy_upper_bound,
     )

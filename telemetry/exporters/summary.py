@@ -96,6 +96,8 @@ class SummaryBuilder:
         self._copies: defaultdict[str, Work] = defaultdict(Work)
         self._fills = Work()
         self._collectives: set[str] = set()
+        self._bounded_kernels: set[str] = set()
+        self._bounded_graphs: set[str] = set()
         self._counters: defaultdict[tuple[str, str], events.Counter] = defaultdict(events.Counter)
         self._unfinished: list[UnfinishedRow] = []
         self._stays: defaultdict[tuple[str, str], list[Stay]] = defaultdict(list)
@@ -111,7 +113,7 @@ class SummaryBuilder:
     def finish(self, export: Delivery | None, untraced_because: str | None = None) -> Summary:
         while self._running:
             self._fold(self._running.popitem()[1])
-        by_kernel = work_rows(self._kernels)
+        by_kernel = work_rows(self._kernels, self._bounded_kernels)
         collectives = [row for row in by_kernel if row.name in self._collectives]
         return Summary(
             version=SUMMARY_VERSION,
@@ -121,7 +123,7 @@ class SummaryBuilder:
             graph_nodes_inexact=self._graph_nodes_inexact,
             gpus=[gpu_row(*gpu, stays) for gpu, stays in sorted(self._stays.items())],
             by_kernel=by_kernel,
-            by_graph=work_rows(self._graphs),
+            by_graph=work_rows(self._graphs, self._bounded_graphs),
             copies=work_rows(self._copies),
             memory=sorted(self._memory.values(), key=lambda row: row.kind),
             processes=[row for _, row in sorted(self._processes, key=lambda entry: entry[0])],
@@ -148,6 +150,8 @@ class SummaryBuilder:
                 for name, work in named:
                     totals[name] += work
             self._fills += device.fills
+            self._bounded_kernels |= device.sharing.kernels
+            self._bounded_graphs |= device.sharing.graphs
             for kernel, counters in device.counters.items():
                 for name, counter in counters.items():
                     self._counters[kernel, name] += counter

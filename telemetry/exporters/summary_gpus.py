@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from telemetry.events import Batch, Device
+from telemetry.events import NEGLIGIBLE, Batch, Device
 
 
 class GpuRow(Struct, frozen=True):
@@ -17,6 +17,9 @@ class GpuRow(Struct, frozen=True):
     busy_estimated: bool
     peak_bytes: int  # Device memory, in the process that took most.
     queues: int
+    shared_s: float = 0  # With a neighbour at work, for the process that had most of that.
+    set_aside: int = 0
+    busy_upper_bound: bool = False
 
 
 class Stay(Struct, frozen=True):
@@ -28,6 +31,9 @@ class Stay(Struct, frozen=True):
     busy_estimated: bool
     peak_bytes: int
     queues: int
+    shared_ns: int
+    set_aside: int
+    uncertain_ns: int
 
 
 def stay_of(batch: Batch, device: Device) -> Stay:
@@ -39,6 +45,9 @@ def stay_of(batch: Batch, device: Device) -> Stay:
         busy_estimated=device.busy_estimated,
         peak_bytes=memory.peak_bytes if memory else 0,
         queues=device.queues_created,
+        shared_ns=device.sharing.time_ns,
+        set_aside=device.sharing.set_aside,
+        uncertain_ns=device.sharing.uncertain_ns,
     )
 
 
@@ -69,4 +78,7 @@ def gpu_row(gpu_id: str, model: str, stays: list[Stay]) -> GpuRow:
         or any(stay.busy_estimated or stay.busy_ns is None for stay in stays),
         peak_bytes=max(stay.peak_bytes for stay in stays),
         queues=sum(stay.queues for stay in stays),
+        shared_s=max(stay.shared_ns for stay in stays) / 1e9,
+        set_aside=sum(stay.set_aside for stay in stays),
+        busy_upper_bound=sum(stay.uncertain_ns for stay in stays) > NEGLIGIBLE * sum(known),
     )

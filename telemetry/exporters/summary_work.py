@@ -1,10 +1,10 @@
 """The summary's rows for work: its totals, its hardware counters, and what was left unfinished."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
-from telemetry.events import Batch, Counter, Device, Work
+from telemetry.events import NEGLIGIBLE, Batch, Counter, Device, Work
 
 
 class WorkRow(Struct, frozen=True):
@@ -16,6 +16,7 @@ class WorkRow(Struct, frozen=True):
     in_graphs: int
     time_s: float | None
     timed_in_graphs: int = 0
+    upper_bound: bool = False  # The time may include a neighbour's.
 
     @property
     def timeable(self) -> int:
@@ -41,7 +42,7 @@ class UnfinishedRow(Struct, frozen=True):
     suspects_complete: bool
 
 
-def work_rows(totals: Mapping[str, Work]) -> list[WorkRow]:
+def work_rows(totals: Mapping[str, Work], upper_bounds: Collection[str] = ()) -> list[WorkRow]:
     rows = [
         WorkRow(
             name=name,
@@ -52,6 +53,7 @@ def work_rows(totals: Mapping[str, Work]) -> list[WorkRow]:
             in_graphs=work.in_graphs,
             time_s=None if work.time_ns is None else work.time_ns / 1e9,
             timed_in_graphs=work.timed_in_graphs,
+            upper_bound=name in upper_bounds,
         )
         for name, work in totals.items()
     ]
@@ -80,6 +82,7 @@ def unfinished_row(batch: Batch, device: Device) -> UnfinishedRow:
 
 def together(name: str, rows: list[WorkRow]) -> WorkRow:
     times = [row.time_s for row in rows if row.time_s is not None]
+    bounded_s = sum(row.time_s or 0 for row in rows if row.upper_bound)
     return WorkRow(
         name=name,
         launches=sum(row.launches for row in rows),
@@ -89,4 +92,5 @@ def together(name: str, rows: list[WorkRow]) -> WorkRow:
         in_graphs=sum(row.in_graphs for row in rows),
         time_s=sum(times) if times else None,
         timed_in_graphs=sum(row.timed_in_graphs for row in rows),
+        upper_bound=bounded_s > NEGLIGIBLE * sum(times),
     )

@@ -82,6 +82,7 @@ class _Interval:
         self._lifetime_before_ns = 0
         self._counts_before: dict[str, int] = {}
         self._busy_before: dict[str, int] = {}
+        self._shared_before_ns = 0
         self._children: list[Event] = []
 
     def add(self, batch: Batch) -> None:
@@ -98,6 +99,8 @@ class _Interval:
         busy = {gpu.id: gpu.busy_ns for gpu in batch.devices if gpu.id and gpu.busy_ns is not None}
         added = {key: max(n - self._counts_before.get(key, 0), 0) for key, n in counts.items()}
         busy_ns = sum(max(ns - self._busy_before.get(gpu, 0), 0) for gpu, ns in busy.items())
+        shared_ns = sum(device.sharing.time_ns for device in batch.devices) - self._shared_before_ns
+        self._shared_before_ns += shared_ns
         self.start_ns, self._children = batch.time_ns, []
         self._counts_before, self._busy_before = counts, busy
         self._lifetime_before_ns = batch.lifetime_ns
@@ -110,6 +113,8 @@ class _Interval:
         if busy and batch.state == "tracing":
             attributes["gputap.busy.time"] = busy_ns / 1e9
             attributes["gputap.busy.estimated"] = any(d.busy_estimated for d in batch.devices)
+        if shared_ns > 0:
+            attributes["gputap.shared.time"] = shared_ns / 1e9
         gpus = [device.id for device in batch.devices if device.id]
         if len(gpus) == 1:
             attributes["hw.id"] = gpus[0]

@@ -11,6 +11,7 @@ from telemetry.native_hook.readings import (
     CounterReading,
     DeviceReading,
     Identity,
+    LongSamples,
     NewOp,
     OpReading,
     Reading,
@@ -163,6 +164,7 @@ class SegmentReader:
             queue_delay=_histogram(device.queue_delay),
             suspects=tuple(device.suspects.ops[0 : device.suspects.count]),
             suspects_complete=device.suspects.complete,
+            long_busy_ns=device.long_busy_ns,
         )
 
 
@@ -200,7 +202,7 @@ def _refused(path: str, refusal: int, version: int) -> Exception:
 
 
 def _op_reading(op: Any) -> OpReading:
-    totals = op.totals
+    totals, long = op.totals, op.long_samples
     return OpReading(
         number=op.index,
         launches=totals.launches,
@@ -211,6 +213,9 @@ def _op_reading(op: Any) -> OpReading:
         invalid=op.invalid,
         others=op.others,
         others_ns=op.others_ns,
+        long_samples=LongSamples(
+            long.count, long.sum_ns, long.longest_ns, long.others, long.others_ns
+        ),
     )
 
 

@@ -38,6 +38,16 @@ class NewOp(Struct, frozen=True):
     sampled: bool = True  # Its timed launches can stand for the others.
 
 
+class LongSamples(Struct, frozen=True, gc=False):
+    """See `gt_long_samples`."""
+
+    count: int = 0
+    sum_ns: int = 0
+    longest_ns: int = 0
+    others: float = 0
+    others_ns: float = 0
+
+
 class OpReading(Struct, frozen=True, gc=False):
     """See `gt_op` and `gt_op_harvest`."""
 
@@ -50,6 +60,7 @@ class OpReading(Struct, frozen=True, gc=False):
     invalid: int
     others: float
     others_ns: float
+    long_samples: LongSamples = LongSamples()
 
 
 class CounterReading(Struct, frozen=True, gc=False):
@@ -77,6 +88,7 @@ class DeviceReading(Struct, frozen=True):
     queue_delay: Histogram
     suspects: tuple[int, ...] = ()  # Ops.
     suspects_complete: bool = False
+    long_busy_ns: int = 0
 
 
 class Reading(Struct, frozen=True):

@@ -16,6 +16,7 @@ from telemetry.events import (
     Launch,
     Memory,
     Process,
+    Sharing,
     Work,
 )
 from telemetry.exporters.otlp import export_otlp
@@ -56,6 +57,7 @@ def busy_device(times=1):
         counters={"gemm": {"WAVES": Counter(2 * times, 14 * times)}},
         oldest_suspects=("gemm",),
         oldest_suspects_complete=True,
+        sharing=Sharing(SECOND // 4 * times, times, SECOND // 10 * times),
     )
 
 

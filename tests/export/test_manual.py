@@ -57,7 +57,9 @@ def test_every_property_of_memory_is_listed():
 
 
 def test_the_attributes_of_spans_are_those_listed():
-    events = [launch(kind=kind) for kind in ("kernel", "graph", "copy", "fill")] + [
+    events = [
+        launch(kind=kind, upper_bound=True) for kind in ("kernel", "graph", "copy", "fill")
+    ] + [
         MemoryCall("alloc", GPU, 1, 2, "device", 8, ("fine_grained",), "out_of_memory"),
         QueueCall("create", GPU, 1, 2, 3),
     ]
@@ -83,7 +85,7 @@ async def export_history(endpoint):
 
 def test_the_example_queries_give_the_right_answers(tmp_path):
     queries = re.findall(r"(?m)^# .*\n(\w.*[)\d])$", MANUAL)
-    answers = [[0.5], [1e-9, 0.5], [1], [14 * 360], [0.00099], [100], [7], [360], [1]]
+    answers = [[0.5], [0.25], [1e-9, 0.5], [1], [14 * 360], [0.00099], [100], [7], [360], [1]]
     # Backends of its own, since the queries take in every process.
     with running_backends(tmp_path) as backends:
         trio.run(export_history, backends.otlp)

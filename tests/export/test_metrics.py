@@ -33,6 +33,9 @@ def measurements(totals):
 def test_each_total_becomes_a_point_in_its_unit():
     host = device(id="", memory={"pinned": Memory(8, 9, 1, 0, {})})
     assert measurements(batch(busy_device(), host, at_s=2, lost={"ring_full": 6})) == {
+        ("shared.time", GPU): 0.25,
+        ("shared.set_aside", GPU): 1,
+        ("shared.uncertain_time", GPU): 0.1,
         ("kernel.launches", GPU, "gemm"): 10,
         ("kernel.launches", GPU, "relu"): 4,
         ("kernel.time", GPU, "gemm"): 0.5,

@@ -139,6 +139,7 @@ def test_a_summary_tells_what_happened_in_its_own_interval():
     assert root.start_time_unix_nano == START_NS + 5 * SECOND
     assert root.end_time_unix_nano == START_NS + 10 * SECOND
     assert decode.attributes(root) == {
+        "gputap.shared.time": 1.25,
         "gputap.kernel.launches": 70,
         "gputap.graph.launches": 10,
         "gputap.copy.operations": 15,

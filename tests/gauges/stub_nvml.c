@@ -201,6 +201,27 @@ int nvmlDeviceGetComputeRunningProcesses_v3(handle device, unsigned *count)
     return GET(number_of(device), "processes", count) ?: *count > room ? INSUFFICIENT_SIZE : 0;
 }
 
+struct process_sample {
+    unsigned pid;
+    unsigned long long time_us;
+    unsigned sm, memory, encoder, decoder;
+};
+
+/* Two samples for each process that is "at_work", and one for a process that only decodes video. */
+int nvmlDeviceGetProcessUtilization(handle device, struct process_sample *samples, unsigned *count)
+{
+    unsigned at_work;
+    int status = GET(number_of(device), "at_work", &at_work);
+    note("ask");
+    *count = 2 * at_work + 1;
+    if (status || !samples)
+        return status ?: INSUFFICIENT_SIZE;
+    samples[0] = (struct process_sample){.pid = 7, .decoder = 50};
+    for (unsigned i = 0; i < 2 * at_work; i++)
+        samples[i + 1] = (struct process_sample){.pid = 100 + i / 2, .sm = 40};
+    return 0;
+}
+
 int nvmlDeviceGetMigMode(handle device, unsigned *now)
 {
     return GET(number_of(device), "mig", now);

@@ -7,6 +7,9 @@ from telemetry.device_gauges import GpuGauges
 # For one poll. A driver that sets up eight GPUs from cold takes many seconds.
 DEADLINE_S = 30
 
+# In place of a vendor: the source that counts the processes which did work in the last window.
+AT_WORK, AT_WORK_WINDOW_S = "at-work", 1.0
+
 
 class Gap(Struct, frozen=True):
     """Something that could not be read."""

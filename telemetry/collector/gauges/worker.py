@@ -14,7 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from telemetry.collector.gauges.poll import DEADLINE_S, Poll
+from telemetry.collector.gauges.poll import AT_WORK, DEADLINE_S, Poll
 from telemetry.device_gauges import READER_NAME
 
 
@@ -24,6 +24,10 @@ def _source(vendor: str, sysfs: Path) -> Callable[[], Poll]:
         from telemetry.collector.gauges.amd import poll_amd
 
         return lambda: poll_amd(sysfs)
+    if vendor == AT_WORK:
+        from telemetry.collector.gauges.nvidia_work import poll_work
+
+        return poll_work
     from telemetry.collector.gauges.nvidia import Nvml
 
     return Nvml(sysfs).poll

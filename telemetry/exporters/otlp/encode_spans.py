@@ -67,6 +67,7 @@ def _encode_children(trace: Trace, trace_field: bytes, root_id: bytes) -> tuple[
                 event.size,
                 event.block_size,
                 event.name in trace.collectives,
+                event.upper_bound,
                 (dispatch > 0) + (complete > 0),
             )
         else:
@@ -106,11 +107,14 @@ def _launch_head(
     size: int,
     block_size: int,
     is_collective: bool,
+    is_upper_bound: bool,
     moments: int,
 ) -> tuple[bytes, int]:
     fields = span_fields.launch(kind, name, device_id, queue, weight, size, block_size)
     if is_collective and kind == "kernel":
         fields += span_fields.COLLECTIVE
+    if is_upper_bound:
+        fields += span_fields.UPPER_BOUND
     return _head(fields, moments)
 
 

@@ -10,6 +10,7 @@ from telemetry.exporters.otlp import protobuf
 from telemetry.names import short_name
 
 COLLECTIVE = protobuf.attributes(9, {"gputap.kernel.collective": True})
+UPPER_BOUND = protobuf.attributes(9, {"gputap.shared.upper_bound": True})
 
 _KIND_INTERNAL = protobuf.integer(6, 1)
 _STATUS_CODE_ERROR = protobuf.integer(3, 2)

@@ -43,6 +43,16 @@ static inline void order_host_times(const struct gt_reader *reader, struct gt_re
     launch->complete_ns = gt_min(gt_max(launch->complete_ns, record->end_ns), reader->latest_ns);
 }
 
+/* Kept apart, since only the collector knows whether the GPU was shared, and only afterwards. */
+static inline void add_long_sample(struct gt_long_samples *samples, uint64_t ns, uint32_t weight)
+{
+    samples->count++;
+    samples->sum_ns += ns;
+    samples->longest_ns = gt_max(samples->longest_ns, ns);
+    samples->others += weight - 1;
+    samples->others_ns += (double)ns * (weight - 1);
+}
+
 static inline bool fold_launch(struct gt_reader *reader, struct gt_record *record)
 {
     if (record->launch.op >= reader->op_count)
@@ -68,8 +78,14 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
     }
     struct gt_device_state *device = reader->devices[op->fold.totals.device];
     bool in_graph = op->fold.totals.flags & GT_OP_IN_GRAPH; /* The graph's record covers it. */
-    if ((kind == GT_OP_KERNEL && !in_graph) || kind == GT_OP_GRAPH)
+    bool is_busy = (kind == GT_OP_KERNEL && !in_graph) || kind == GT_OP_GRAPH;
+    if (is_busy)
         gt_busy_add(&device->busy, record->begin_ns, record->end_ns);
+    if (gt_unlikely(duration_ns >= GT_LONG_SAMPLE_NS)) {
+        add_long_sample(&op->fold.long_samples, duration_ns, weight);
+        if (is_busy)
+            gt_busy_insert(&device->long_busy, record->begin_ns, record->end_ns);
+    }
     if (kind == GT_OP_KERNEL) {
         histogram_add(&device->kernel_duration, duration_ns, weight);
         if (record->launch.dispatch_ns)

@@ -30,6 +30,7 @@ static void harvest_devices(struct gt_reader *reader)
         struct gt_device_state *device = reader->devices[i];
         device->harvest = (struct gt_device_harvest){
             .busy_ns = device->busy.total,
+            .long_busy_ns = device->long_busy.total,
             .last_end_ns = gt_busy_last_end(&device->busy),
             .kernel_duration = device->kernel_duration,
             .queue_delay = device->queue_delay,
@@ -99,6 +100,7 @@ static void harvest_ops(struct gt_reader *reader)
         totals->bytes = gt_load(&shared[i].bytes);
         reader->harvest.ops[reader->harvest.op_count++] = op->fold;
         op->fold.others = op->fold.others_ns = 0;
+        op->fold.long_samples = (struct gt_long_samples){0};
         op->slow_from_ns = 0;
         op->changed = false;
         op->introduced = true;

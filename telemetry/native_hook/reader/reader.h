@@ -23,6 +23,7 @@ enum {
     GT_SLOWEST_OF_AN_OP = 4,      /* Or one slow kernel would leave no room for the others. */
     GT_MAX_KEPT_RECORDS = 131072, /* Between two harvests. */
     GT_BOUNDS = 15,
+    GT_LONG_SAMPLE_NS = 1000000, /* One that is shorter holds no whole time slice of another's. */
 };
 
 extern const uint64_t gt_histogram_bounds_ns[GT_BOUNDS];
@@ -30,6 +31,15 @@ extern const uint64_t gt_histogram_bounds_ns[GT_BOUNDS];
 struct gt_histogram {
     uint64_t counts[GT_BOUNDS + 1];
     double sum_ns;
+};
+
+/* The part of an op's figures that is from records of GT_LONG_SAMPLE_NS or more. */
+struct gt_long_samples {
+    uint64_t count;
+    uint64_t sum_ns;
+    uint64_t longest_ns;
+    double others;
+    double others_ns;
 };
 
 struct gt_op_harvest {
@@ -42,6 +52,7 @@ struct gt_op_harvest {
      * time that those would have taken. */
     double others;
     double others_ns;
+    struct gt_long_samples long_samples; /* Since the last harvest too. */
 };
 
 /* What a hardware counter has gained since the last harvest. */
@@ -63,6 +74,7 @@ struct gt_device_harvest {
     struct gt_device totals;
     uint64_t busy_ns;            /* The union of timed kernels and graphs. */
     uint64_t last_end_ns;        /* Of those. */
+    uint64_t long_busy_ns;       /* The union of the long samples among them. */
     uint64_t unfinished;         /* Launches on its live queues that are not known to have ended. */
     uint64_t oldest_ns;          /* Over its live queues; 0 if none is waiting. */
     struct gt_suspects suspects; /* Of the queue that `oldest_ns` is from. */

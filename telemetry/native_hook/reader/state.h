@@ -23,7 +23,7 @@ struct gt_counter_state {
 struct gt_device_state {
     struct gt_histogram kernel_duration;
     struct gt_histogram queue_delay;
-    struct gt_busy busy;
+    struct gt_busy busy, long_busy;
     struct gt_device_harvest harvest;
 };
 

@@ -1,0 +1,1 @@
+"""GPUs on which several processes work at once, so that one's times can take in another's."""

@@ -1,0 +1,57 @@
+"""Who is at work on each GPU. Instants are on the boot clock."""
+
+from itertools import islice
+
+import trio
+from msgspec import Struct
+
+# Longer than a batch's interval, so that every neighbour has seen a spell before it goes.
+_KEPT_NS = 3_000_000_000
+# Processes are not read at quite the same moment, so one interval can reach into the next.
+_SKEW_NS = 50_000_000
+_MOST_NEIGHBOURS = 32
+
+
+class Spell(Struct, frozen=True):
+    """An interval in which some work was done."""
+
+    since_ns: int
+    until_ns: int
+    goes_on: bool  # It is taken to, until there is word to the contrary.
+    processes: int = 1
+
+    def within_ns(self, other: "Spell") -> int:
+        until_ns = self.until_ns if other.goes_on else min(self.until_ns, other.until_ns)
+        return until_ns - max(self.since_ns, other.since_ns)
+
+
+class Tenants:
+    def __init__(self) -> None:
+        self.time_sliced = trio.Event()  # Set by each reading of a process whose GPU may be.
+        self._spells: dict[str, dict[object, Spell]] = {}  # By GPU, then by who told of it.
+        self._swept_ns = 0
+
+    def note(self, gpu: str, tenant: object, spell: Spell | None, now_ns: int) -> None:
+        """None if the tenant did no work there in its last interval."""
+        if now_ns - self._swept_ns > _KEPT_NS // 3:
+            self._sweep(now_ns)
+        if spell:
+            self._spells.setdefault(gpu, {})[tenant] = spell
+        elif gpu in self._spells:
+            self._spells[gpu].pop(tenant, None)
+
+    def neighbours(self, gpu: str, tenant: object, spell: Spell) -> tuple[int, int]:
+        """About how many others worked during the spell, and for how many nanoseconds of it."""
+        least_ns = min(_SKEW_NS, (spell.until_ns - spell.since_ns) // 2)
+        others = (each for who, each in self._spells.get(gpu, {}).items() if who is not tenant)
+        overlapping = (each for each in others if spell.within_ns(each) > least_ns)
+        found = list(islice(overlapping, _MOST_NEIGHBOURS))
+        return sum(each.processes for each in found), max(map(spell.within_ns, found), default=0)
+
+    def _sweep(self, now_ns: int) -> None:
+        self._swept_ns = now_ns
+        self._spells = {
+            gpu: recent
+            for gpu, spells in self._spells.items()
+            if (recent := {who: s for who, s in spells.items() if now_ns - s.until_ns < _KEPT_NS})
+        }
