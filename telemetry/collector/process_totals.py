@@ -37,7 +37,7 @@ class ProcessTotals:
         self._labels: dict[int, OpLabel] = {}
         self._is_first = True
         self.process = describe_process(identity, uid, surroundings, self._offset.refreshed_ns())
-        self._sharing = ProcessSharing(tenants or Tenants(), self.process.source, self._started_ns)
+        self._sharing = ProcessSharing(tenants, self.process.source, self._started_ns)
         self._last = Batch(
             process=self.process,
             time_ns=self.process.started_ns,

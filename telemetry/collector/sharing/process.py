@@ -45,7 +45,7 @@ class _Stay:
         return replace(reading, busy_ns=max(0, reading.busy_ns - self._busy_aside_ns))
 
     def marked(self, device: Device, labels: Mapping[int, OpLabel]) -> Device:
-        busy_ns = device.busy_ns or self._busy_ns
+        busy_ns = max(device.busy_ns or 0, self._busy_ns)
         self._shared_busy_ns += busy_ns - self._busy_ns if self.neighbours else 0
         self._busy_ns = busy_ns
         if not self.shared_ns:
@@ -69,8 +69,9 @@ class _Stay:
 class ProcessSharing:
     """For each interval, `sift` its reading, and then `mark` the batch made from that."""
 
-    def __init__(self, tenants: Tenants, source: str, started_ns: int) -> None:
-        self._tenants = tenants
+    def __init__(self, tenants: Tenants | None, source: str, started_ns: int) -> None:
+        self._tenants = tenants or Tenants()
+        self._roll_call_s = _ROLL_CALL_S if tenants else 0
         self._time_sliced = source in _TIME_SLICED
         self._started_ns = started_ns
         self._read_ns = 0
@@ -111,7 +112,7 @@ class ProcessSharing:
                 self._tenants.note(stay.id, self, spell if worked else None, until_ns)
                 working += [stay] * worked
         if working:
-            await trio.sleep(_ROLL_CALL_S)
+            await trio.sleep(self._roll_call_s)
         for stay in working:
             stay.neighbours, shared_ns = self._tenants.neighbours(stay.id, self, spell)
             stay.shared_ns += shared_ns
