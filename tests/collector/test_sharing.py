@@ -1,4 +1,4 @@
-"""Processes that take turns on one GPU (fault case 11). The figures are an H100's."""
+"""Processes that take turns on one GPU (fault case 11). The figures are an H200's."""
 
 import io
 import re
@@ -12,6 +12,7 @@ from telemetry.cli.status_view import render_directory
 from telemetry.cli.summary_view import render_summary
 from telemetry.cli.terminal import Page
 from telemetry.collector.clock import boot_ns
+from telemetry.collector.gauges.nvidia_work import AtWork
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
 from telemetry.collector.sharing.tenants import Spell, Tenants
@@ -215,6 +216,19 @@ def test_the_summary_and_status_say_so(node, monkeypatch):
     assert re.search(r"GPU-a ~\S+% .* GPU-a ≤\d+%", text)
     assert text.count("shares GPU-a with another process at work") == 2
     assert text.count("its times may include the other's") == 1
+
+
+@pytest.mark.parametrize(
+    ("holders", "counts"),
+    [({1, 2}, [2, 2, 2, 1]), ({1}, [2, 1, 1, 1])],
+    ids=["goes idle", "ends"],
+)
+def test_a_neighbour_that_the_driver_misses_is_remembered_unless_it_has_ended(holders, counts):
+    at_work = AtWork()
+
+    first = at_work.count({1, 2}, {1, 2}, 0)
+
+    assert [first, *(at_work.count({1}, holders, now_s) for now_s in (1, 2, 3))] == counts
 
 
 def test_the_driver_tells_of_a_neighbour_that_is_not_traced(

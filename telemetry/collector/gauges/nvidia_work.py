@@ -1,42 +1,79 @@
 """How many processes are at work on each NVIDIA GPU. Runs only in the worker."""
 
 import time
+from collections.abc import Set
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import pynvml as nvml
 
-from telemetry.collector.gauges.poll import AT_WORK_WINDOW_S, Poll
+from telemetry.collector.gauges.poll import Poll
 from telemetry.device_gauges import GpuGauges
 
+# The driver seems to look five times a second, and to name one process each time. So a single
+# second often misses one of two.
+_REMEMBERED_S = 3.0
 
-def poll_work() -> Poll:
+
+class AtWork:
+    """One GPU's processes that worked of late, and are not known to have ended."""
+
+    def __init__(self) -> None:
+        self._seen_s: dict[int, float] = {}
+        self._holders: Set[int] = set()
+
+    def count(self, working: Set[int], holders: Set[int], now_s: float) -> int:
+        """In a container, `holders` can lack those outside it, or have other PIDs for them."""
+        ended, self._holders = self._holders - holders, holders
+        self._seen_s = {
+            pid: seen_s
+            for pid, seen_s in (self._seen_s | dict.fromkeys(working, now_s)).items()
+            if now_s - seen_s < _REMEMBERED_S and pid not in ended
+        }
+        return len(self._seen_s)
+
+
+class NvmlWork:
     """A GPU's "processes" leaves out those that only hold it, unlike the gauge of that name."""
-    try:
-        return Poll(
-            [GpuGauges(uuid, "NVIDIA", "", {"processes": _at_work(gpu)}) for uuid, gpu in _gpus()]
-        )
-    except nvml.NVMLError as error:
-        return Poll(failure=str(error))
+
+    def __init__(self) -> None:
+        self._gpus: dict[str, tuple[Any, AtWork]] = {}
+        self._asked_us = time.time_ns() // 1000
+
+    def poll(self) -> Poll:
+        try:
+            self._gpus = self._gpus or _open_gpus()
+        except nvml.NVMLError as error:
+            return Poll(failure=str(error))
+        since_us, self._asked_us = self._asked_us, time.time_ns() // 1000
+        poll = Poll()
+        for uuid, (gpu, at_work) in self._gpus.items():
+            count = at_work.count(_working(gpu, since_us), _holders(gpu), time.monotonic())
+            poll.gpus.append(GpuGauges(uuid, "NVIDIA", "", {"processes": count}))
+        return poll
 
 
-@cache
-def _gpus() -> list[tuple[str, Any]]:
+def _open_gpus() -> dict[str, tuple[Any, AtWork]]:
     nvml.nvmlInit()
-    gpus = []
+    gpus = {}
     for index in range(nvml.nvmlDeviceGetCount()):
         with suppress(nvml.NVMLError):
             handle = nvml.nvmlDeviceGetHandleByIndex(index)
-            gpus.append((nvml.nvmlDeviceGetUUID(handle), handle))
+            gpus[nvml.nvmlDeviceGetUUID(handle)] = handle, AtWork()
     return gpus
 
 
-def _at_work(gpu: Any) -> int:
-    since_us = round((time.time() - AT_WORK_WINDOW_S) * 1e6)
+def _working(gpu: Any, since_us: int) -> set[int]:
     try:
         samples = nvml.nvmlDeviceGetProcessUtilization(gpu, since_us)
     except nvml.NVMLError:  # As it is for an idle GPU, and for one in MIG mode.
-        return 0
+        return set()
     # Video has engines of its own, and takes no turns from kernels.
-    return len({s.pid for s in samples if s.smUtil or not (s.encUtil or s.decUtil)})
+    return {each.pid for each in samples if each.smUtil or not (each.encUtil or each.decUtil)}
+
+
+def _holders(gpu: Any) -> set[int]:
+    try:
+        return {process.pid for process in nvml.nvmlDeviceGetComputeRunningProcesses(gpu)}
+    except nvml.NVMLError:
+        return set()

@@ -7,8 +7,8 @@ from telemetry.device_gauges import GpuGauges
 # For one poll. A driver that sets up eight GPUs from cold takes many seconds.
 DEADLINE_S = 30
 
-# In place of a vendor: the source that counts the processes which did work in the last window.
-AT_WORK, AT_WORK_WINDOW_S = "at-work", 1.0
+# In place of a vendor: the source that counts the processes which are at work.
+AT_WORK = "at-work"
 
 
 class Gap(Struct, frozen=True):

@@ -25,9 +25,9 @@ def _source(vendor: str, sysfs: Path) -> Callable[[], Poll]:
 
         return lambda: poll_amd(sysfs)
     if vendor == AT_WORK:
-        from telemetry.collector.gauges.nvidia_work import poll_work
+        from telemetry.collector.gauges.nvidia_work import NvmlWork
 
-        return poll_work
+        return NvmlWork().poll
     from telemetry.collector.gauges.nvidia import Nvml
 
     return Nvml(sysfs).poll

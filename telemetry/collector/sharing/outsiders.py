@@ -5,8 +5,9 @@ from contextlib import suppress
 import trio
 
 from telemetry.collector.clock import boot_ns
+from telemetry.collector.collect import BATCH_INTERVAL_S
 from telemetry.collector.gauges import worker_process
-from telemetry.collector.gauges.poll import AT_WORK, AT_WORK_WINDOW_S
+from telemetry.collector.gauges.poll import AT_WORK
 from telemetry.collector.gauges.watch import LONGEST_RETRY_S, SYSFS
 from telemetry.collector.sharing.tenants import Spell, Tenants
 
@@ -34,7 +35,7 @@ async def _follow(worker: trio.Process, tenants: Tenants) -> bool:
         if not (gpus := (await worker_process.ask(worker)).gpus):
             return False
         now_ns = boot_ns()
-        since_ns = now_ns - round(AT_WORK_WINDOW_S * 1e9)
+        since_ns = now_ns - round(BATCH_INTERVAL_S * 1e9)
         for gpu in gpus:
             # PIDs mean nothing between containers, so whoever asks takes one of them for itself.
             others = int(gpu.values.get("processes", 0)) - 1
@@ -42,5 +43,5 @@ async def _follow(worker: trio.Process, tenants: Tenants) -> bool:
             tenants.note(gpu.id, AT_WORK, spell if others > 0 else None, now_ns)
         with trio.move_on_after(_IDLE_S):
             await tenants.time_sliced.wait()
-        await trio.sleep(AT_WORK_WINDOW_S - (trio.current_time() + _LEAD_S) % AT_WORK_WINDOW_S)
+        await trio.sleep(BATCH_INTERVAL_S - (trio.current_time() + _LEAD_S) % BATCH_INTERVAL_S)
     return True

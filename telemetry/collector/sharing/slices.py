@@ -1,7 +1,7 @@
 """Tells the samples that hold a neighbour's time slice from those that are simply long.
 
 Busy processes take turns of about 2.1 ms, and a launch that is running when its turn ends waits
-about 2.5 ms for each neighbour (on an H100). So a short launch is either untouched or far too long,
+about 2.5 ms for each neighbour (on an H200). So a short launch is either untouched or far too long,
 and is caught about as often as its own time is a share of a turn.
 """
 
