@@ -24,12 +24,10 @@ def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
-    parser.add_argument(
-        "--seconds", type=float, default=10, help="for each level of a workload, on average (10)"
-    )
+    parser.add_argument("--seconds", type=float, default=10, help="scales the timed parts (10)")
     parser.add_argument("--launches", type=int, default=30_000_000, help="for flatness")
     parser.add_argument(
-        "--timeout", type=float, default=180, help="seconds for each program that is not timed"
+        "--timeout", type=float, default=200, help="seconds for each program that is not timed"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the raw results here")
     arguments = parser.parse_args()

@@ -36,17 +36,18 @@ _GATE_WORDS_BYTES = 16384
 
 
 def _read_reference(path):
-    """Returns the counts, and the size of each allocation."""
-    counts, sizes = defaultdict(Counter), defaultdict(list)
+    """Returns the counts, and for each kind of memory how many allocations had each size."""
+    counts, sizes, handles = (defaultdict(Counter) for _ in range(3))
     for line in path.read_text().splitlines():
         what, which, amount = line.split("\t")
-        if what != "allocation":
+        if what not in ("allocation", "handle"):
             counts[what][_DIRECTIONS.get(which, which) if what == "copy" else which] += int(amount)
         elif which in _MEMORY:
-            sizes[_MEMORY[which]].append(int(amount))
-    if _GATE_WORDS_BYTES in sizes["pinned"]:  # The hook's own, and not the program's.
-        sizes["pinned"].remove(_GATE_WORDS_BYTES)
-    counts["allocation"] = +Counter({kind: len(each) for kind, each in sizes.items()})
+            (handles if what == "handle" else sizes)[_MEMORY[which]][int(amount)] += 1
+    for kind, made in handles.items():
+        sizes[kind] |= made  # Most have a record as well.
+    sizes["pinned"] -= Counter([_GATE_WORDS_BYTES])  # The hook's own, and not the program's.
+    counts["allocation"] = +Counter({kind: each.total() for kind, each in sizes.items()})
     return counts, sizes
 
 
@@ -83,7 +84,7 @@ def count(rig, name, reference):
     theirs, sizes = _read_reference(output)
     differences = [
         f"{what} {which[:150]}: {ours[what][which]:,} against CUPTI's {theirs[what][which]:,}"
-        + (f", of these sizes: {Counter(sizes[which])}" if what == "allocation" else "")
+        + (f", of these sizes: {dict(sizes[which])}" if what == "allocation" else "")
         for what in (*_FACTS, "dropped")
         for which in sorted({*ours[what], *theirs[what]})
         if ours[what][which] != theirs[what][which]

@@ -15,7 +15,7 @@ from benchmarks.gpu.rig import ProgramError
 
 MIB = 1 << 20
 ALLOWANCE = 4 * MIB  # One byte a launch would be seven times this.
-_WARM_UP = 400_000
+_WARM_UP = 1_000_000
 _STAGES = 10
 _RUNS = {
     "One at a time, at `light`": ("light", 0),

@@ -10,7 +10,7 @@ from benchmarks.gpu.rounds import by_heartbeats, by_steps
 
 TARGETS = {"graph_decode": 0.01, "eager_decode": 0.01, "train": 0.01, "tiny": 0.02}
 # The time goes where the noise is.
-_SHARE_OF_TIME = {"graph_decode": 0.3, "eager_decode": 1.6, "train": 1.0, "tiny": 0.9}
+_SHARE_OF_TIME = {"graph_decode": 0.2, "eager_decode": 1.5, "train": 1.0, "tiny": 0.5}
 _LONG_STEPS = ("train",)
 _SETTLING_S = 1.5  # For the sampler to find its rates.
 _WINDOW_S = 0.15  # torch.profiler takes long to stop after many kernels.
@@ -71,7 +71,7 @@ def _between_processes(workers, rounds):
 def _beside_row(report, crew, workload, seconds):
     """CUPTI slows graphs for good, so those baselines come from a process that never had it."""
     bare, light = crew.get(workload, None), crew.get(workload, "light")
-    rounds = max(3, round(seconds / 2))
+    rounds = max(3, round(0.7 * seconds))
     costs = dict.fromkeys(("light", "events", "full", "profiler"), "")
     if workload in GPU_BOUND:
         times = _between_processes({"none": bare, "light": light}, rounds)

@@ -20,7 +20,7 @@ def tour(request, tmp_path_factory):
     # The kernel named "linked" is launched straight through libcuda, which is bound either way.
     flags += ["-Xlinker", "-znow" if request.param == "legacy" else "-zlazy"]
     subprocess.run([nvcc, Path(__file__).with_name("tour.cu"), *flags, "-o", program], check=True)
-    result = trace([program], "full")
+    result = trace([program], "full", {"GPUTAP_CUPTI": "false"})
     assert (result.returncode, result.stderr) == (0, "")
     return result
 

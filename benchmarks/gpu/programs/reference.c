@@ -1,10 +1,11 @@
 /* CUPTI's account of a process, which shares no code with the hook. The driver loads it from
  * CUDA_INJECTION64_PATH. It writes lines of "what, which, amount" to the file REFERENCE_OUTPUT. */
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <cupti_activity.h>
+#include <cupti.h>
 
 #define OK(call)                                                                                   \
     if ((call) != CUPTI_SUCCESS) {                                                                 \
@@ -34,6 +35,21 @@ static void write_down(const CUpti_Activity *record)
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2 &&
              memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION)
         fprintf(output, "allocation\t%d\t%" PRIu64 "\n", memory->memoryKind, memory->bytes);
+}
+
+/* Not every successful cuMemCreate has a memory record, so the calls themselves are watched. */
+static void write_down_handle(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                              const void *data)
+{
+    (void)unused;
+    const CUpti_CallbackData *call = data;
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id != CUPTI_DRIVER_TRACE_CBID_cuMemCreate ||
+        call->callbackSite != CUPTI_API_EXIT || *(CUresult *)call->functionReturnValue)
+        return;
+    const cuMemCreate_params *asked = call->functionParams;
+    bool on_device = asked->prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+    int kind = on_device ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
+    fprintf(output, "handle\t%d\t%zu\n", kind, asked->size);
 }
 
 static void give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
@@ -69,6 +85,10 @@ int InitializeInjection(void)
         return 1;
     if (!(output = fopen(getenv("REFERENCE_OUTPUT"), "ae")))
         return 0;
+    CUpti_SubscriberHandle subscriber;
+    OK(cuptiSubscribe(&subscriber, write_down_handle, NULL));
+    OK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                           CUPTI_DRIVER_TRACE_CBID_cuMemCreate));
     OK(cuptiActivityRegisterCallbacks(give_buffer, take_buffer));
     OK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     OK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
