@@ -5,9 +5,11 @@
 #include "next_dlsym.h"
 #include "objects.h"
 
-/* What a gate and two events add to a launch, on the host and on the device together. */
+/* On an H200, a gate and two events cost the device 6 us. They cost the host 8 us in a tight loop,
+ * and 16 us amid a model's Python, which leaves the driver's code out of the cache. The rest is for
+ * the poller's three calls, which contend for the driver's lock. */
 enum {
-    SAMPLE_COST_NS = 15000,
+    SAMPLE_COST_NS = 35000,
 };
 
 struct gt_driver gt_driver;
