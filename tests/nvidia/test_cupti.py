@@ -79,6 +79,23 @@ def test_copies_and_fills_are_timed_even_if_they_block_or_run_in_a_graph(cupti, 
     assert result.batch.lost == {}
 
 
+def test_a_copy_does_not_take_the_record_of_one_in_another_direction(cupti):
+    def scenario(cuda):
+        cuda.use()
+        device, host = cuda.get("cuMemAlloc", 64), cuda.get("cuMemHostAlloc", 64, 0)
+        kernel = cuda.kernel("k", 5 * MS)
+        cuda.launch(kernel)
+        cuda.call("cuMemcpyAsync", host + 32, host, 8, 0)
+        cuda.launch(kernel)
+        cuda.call("cuMemcpyAsync", device, host, 8, 0)
+        cuda.wait()
+
+    result = cupti.run(scenario)
+    spans = sorted(result.events, key=lambda each: each.begin_ns)
+    assert [each.size for each in spans if hasattr(each, "weight")] == [1, 1, 8]
+    assert result.batch.lost == {}
+
+
 def test_look_alike_launches_keep_to_their_own_devices_and_streams(cupti):
     def scenario(cuda):
         for device, duration_ns in enumerate((300 * US, 20 * US)):

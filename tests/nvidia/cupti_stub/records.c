@@ -17,9 +17,9 @@ uint32_t id_of(const void *handle)
 static uint8_t copy_kind(const CUDA_MEMCPY3D *copy)
 {
     bool to_device = copy->dstDevice >> 52, from_device = copy->srcDevice >> 52;
-    return to_device == from_device ? 8
-           : to_device              ? GT_CUPTI_ACTIVITY_MEMCPY_KIND_HTOD
-                                    : GT_CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+    if (from_device)
+        return to_device ? 8 : GT_CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+    return to_device ? GT_CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : GT_CUPTI_ACTIVITY_MEMCPY_KIND_HTOH;
 }
 
 struct launch {

@@ -14,9 +14,10 @@ enum {
 
 static TAILQ_HEAD(bucket, gt_awaited) buckets[BUCKETS];
 
-static uint64_t key_of(enum gt_op_kind kind, uint64_t source, uint64_t name_hash, uint64_t size)
+/* `what` is a kernel's name hash or a copy's direction, and otherwise 0. */
+static uint64_t key_of(enum gt_op_kind kind, uint64_t source, uint64_t what, uint64_t size)
 {
-    return gt_hash_mix(gt_hash_mix(gt_hash_mix(gt_hash_mix(1, kind), source), name_hash), size);
+    return gt_hash_mix(gt_hash_mix(gt_hash_mix(gt_hash_mix(1, kind), source), what), size);
 }
 
 static void file_under(uint64_t key, struct gt_awaited *launch)
@@ -37,8 +38,8 @@ static void move_to(uint64_t key, struct gt_awaited *launch)
 void gt_index_awaited(struct gt_awaited *launch)
 {
     enum gt_op_kind kind = launch->op->kind;
-    uint64_t name_hash = kind == GT_OP_KERNEL ? gt_name_hash_of(launch->op) : 0;
-    file_under(key_of(kind, launch->source, name_hash, launch->record.size), launch);
+    uint64_t what = kind == GT_OP_KERNEL ? gt_name_hash_of(launch->op) : launch->op->direction;
+    file_under(key_of(kind, launch->source, what, launch->record.size), launch);
 }
 
 void gt_stop_awaiting(struct gt_awaited *launch)
@@ -145,9 +146,10 @@ void gt_match_activity(const struct gt_activity *activity)
         match_node(activity);
         return;
     }
+    uint64_t what = activity->kind == GT_OP_KERNEL ? activity->name_hash : activity->direction;
+    /* Once the segment's tables are full, new kernels are counted without their names. */
     struct gt_awaited *launch =
-        find(key_of(activity->kind, activity->stream, activity->name_hash, activity->size),
-             activity)
+        find(key_of(activity->kind, activity->stream, what, activity->size), activity)
             ?: find(key_of(activity->kind, activity->stream, 0, activity->size), activity);
     if (!launch)
         return;
