@@ -77,6 +77,27 @@ def change_level(tracer, level, **how):
     wait_for(lambda: tracer.poll()[0].level == level)
 
 
+def test_an_endless_kernel_does_not_keep_cupti_recording_after_full(cupti):
+    def scenario(cuda):
+        cuda.use()
+        endless = cuda.kernel("endless", 10**12)
+        print(cuda.stream(), flush=True)
+        input()
+        cuda.launch(endless)
+        kinds = ctypes.c_uint32.in_dll(ctypes.CDLL("libcupti.so.13"), "stub_cupti_kinds")
+        print(kinds.value > 0, flush=True)
+        while kinds.value:
+            time.sleep(0.01)
+
+    with Tracer() as tracer:
+        child = start(tracer, cupti, scenario)
+        change_level(tracer, "full", cupti=True)
+        print(file=child.stdin, flush=True)
+        assert child.stdout.readline() == "True\n"
+        change_level(tracer, "light")
+        assert child.wait(timeout=15) == 0
+
+
 def test_nothing_is_timed_twice_or_left_open_when_the_level_changes_under_load(cupti):
     def scenario(cuda):
         def work():

@@ -18,6 +18,11 @@ enum state {
     RETIRED,
 };
 
+enum {
+    /* Recording slows every launch, so it cannot wait for a kernel that runs on and on. */
+    MAX_ROUNDS_AFTER_FULL = 100,
+};
+
 static uint32_t state;
 static bool wanted_by_another, exiting;
 /* For changes of `state`, the ledger, and CUPTI's activity calls. */
@@ -41,6 +46,14 @@ static void retire(const char *why)
     gt_note_cupti_unused(why);
 }
 
+static bool is_time_to_pause(enum gt_round round)
+{
+    static uint64_t rounds_after_full;
+    bool at_full = gt_load(&gt_current_level) == GT_LEVEL_FULL;
+    rounds_after_full = at_full ? 0 : rounds_after_full + 1;
+    return !at_full && (round == GT_NOTHING_AWAITED || rounds_after_full > MAX_ROUNDS_AFTER_FULL);
+}
+
 /* A profiler that has come unannounced has the switches too, so they are left as they are. */
 static bool work(void)
 {
@@ -52,8 +65,7 @@ static bool work(void)
     enum gt_round round = gt_take_records();
     if (round == GT_RECORDS_GO_ELSEWHERE) {
         retire(GT_CUPTI_TAKEN);
-    } else if (state == RECORDING && round == GT_NOTHING_AWAITED &&
-               gt_load(&gt_current_level) != GT_LEVEL_FULL) {
+    } else if (state == RECORDING && is_time_to_pause(round)) {
         gt_store_release(&state, PAUSED);
         gt_switch_records_off();
     }
