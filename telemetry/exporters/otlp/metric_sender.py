@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
 from telemetry.exporters.otlp.encode_metrics import encode_gauges, encode_points
-from telemetry.exporters.otlp.endpoint import Endpoint
+from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.wire import Part, pack
 from telemetry.exporters.points import ProcessPoints
 
@@ -19,6 +20,8 @@ MAX_ENDED_WAITING = 1024
 _PROCESSES_PER_ROUND = 32
 # Batches come about a second apart; one that is a little early must still count as due.
 _SLACK_S = 0.25
+# At the exit, for gauges that are on their way. The rest of the time is for the processes' totals.
+_GAUGES_GRACE_S = 0.25
 
 
 @dataclass
@@ -53,6 +56,7 @@ class MetricSender:
         self._due_running: dict[str, _Process] = {}
         self._behind: set[str] = set()
         self._gauges: dict[str, HostGauges] = {}  # Unsent, by vendor.
+        self._sending_gauges = trio.CancelScope()
         self._abandoned = 0
         self._closed = False
         self._sleeper = trio.lowlevel.ParkingLot()
@@ -86,6 +90,8 @@ class MetricSender:
     def close(self) -> None:
         """Makes all unsent totals due; `run` returns once they are sent."""
         self._closed = True
+        self._gauges.clear()
+        self._sending_gauges.deadline = trio.current_time() + _GAUGES_GRACE_S
         for instance_id in self._behind:
             if not self._processes[instance_id].latest.ended:
                 self._due_running[instance_id] = self._processes[instance_id]
@@ -131,9 +137,9 @@ class MetricSender:
         if self._gauges:
             hosts, self._gauges = self._gauges.values(), {}
             parts = (part for host in hosts for part in encode_gauges(host))
-            await self._deliver(
-                endpoint, await trio.to_thread.run_sync(lambda: [*parts], abandon_on_cancel=True)
-            )
+            with trio.CancelScope() as self._sending_gauges, suppress(GaveUpError):
+                encoded = await trio.to_thread.run_sync(lambda: [*parts], abandon_on_cancel=True)
+                await self._deliver(endpoint, encoded)
 
     async def _deliver(self, endpoint: Endpoint, parts: list[Part]) -> set[str]:
         """Returns the instance ids in the requests of which something was rejected."""
