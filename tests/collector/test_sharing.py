@@ -54,12 +54,12 @@ class Pod:
 class Node:
     def __init__(self, make_segment, cleanup):
         self._make_segment, self._cleanup = make_segment, cleanup
-        self._tenants, self._totals = Tenants(), {}
+        self.tenants, self._totals = Tenants(), {}
 
     def pod(self, **options):
         pod = Pod(self._make_segment(lane_records=16384), **options)
         file = self._cleanup.enter_context(closing(SegmentFile(pod.segment.path, "all")))
-        totals = ProcessTotals(file.reader, file.uid, {}, Demangler(), self._tenants)
+        totals = ProcessTotals(file.reader, file.uid, {}, Demangler(), self.tenants)
         self._totals[pod] = totals, file
         trio.run(self._read, pod)
         return pod
@@ -191,6 +191,25 @@ def test_those_who_have_gone_are_forgotten():
     tenants.note("GPU-b", "me", None, 9 * SECOND)
 
     assert tenants.neighbours("GPU-a", "me", spell) == (0, 0)
+
+
+@pytest.mark.parametrize(("by_driver", "neighbours"), [(1, 2), (2, 2), (3, 3)])
+def test_a_neighbour_that_the_driver_sees_too_counts_once(by_driver, neighbours):
+    tenants, spell = Tenants(), Spell(0, SECOND, goes_on=True)
+    for tenant in "one", "another":
+        tenants.note("GPU-a", tenant, spell, SECOND)
+    tenants.note("GPU-a", "driver", Spell(0, SECOND, True, by_driver), SECOND)
+
+    assert tenants.neighbours("GPU-a", "me", spell) == (neighbours, SECOND)
+
+
+@pytest.mark.parametrize(("level", "asks"), [(c.GT_LEVEL_OFF, False), (c.GT_LEVEL_LIGHT, True)])
+def test_the_driver_is_not_asked_for_a_process_at_off(node, level, asks):
+    node.pod().segment.header.level = level
+    node.tenants.time_sliced = trio.Event()
+    node.beat()
+
+    assert node.tenants.time_sliced.is_set() == asks
 
 
 def test_the_summary_and_status_say_so(node, monkeypatch):

@@ -207,18 +207,20 @@ struct process_sample {
     unsigned sm, memory, encoder, decoder;
 };
 
-/* Two samples for each process that is "at_work", and one for a process that only decodes video. */
+/* Two samples for each process that is "at_work", one for a process that only decodes video, and
+ * one of 0%, as an H200 gives for a process that has just made its context. */
 int nvmlDeviceGetProcessUtilization(handle device, struct process_sample *samples, unsigned *count)
 {
     unsigned at_work;
     int status = GET(number_of(device), "at_work", &at_work);
     note("ask");
-    *count = 2 * at_work + 1;
+    *count = 2 * at_work + 2;
     if (status || !samples)
         return status ?: INSUFFICIENT_SIZE;
     samples[0] = (struct process_sample){.pid = 7, .decoder = 50};
+    samples[1] = (struct process_sample){.pid = 8};
     for (unsigned i = 0; i < 2 * at_work; i++)
-        samples[i + 1] = (struct process_sample){.pid = 100 + i / 2, .sm = 40};
+        samples[i + 2] = (struct process_sample){.pid = 100 + i / 2, .sm = 40};
     return 0;
 }
 

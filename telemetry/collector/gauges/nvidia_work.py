@@ -21,16 +21,20 @@ class AtWork:
     def __init__(self) -> None:
         self._seen_s: dict[int, float] = {}
         self._holders: Set[int] = set()
+        self._lasting: Set[int] = set()
 
     def count(self, working: Set[int], holders: Set[int], now_s: float) -> int:
         """In a container, `holders` can lack those outside it, or have other PIDs for them."""
         ended, self._holders = self._holders - holders, holders
+        seen_again = working & self._seen_s.keys()
         self._seen_s = {
             pid: seen_s
             for pid, seen_s in (self._seen_s | dict.fromkeys(working, now_s)).items()
             if now_s - seen_s < _REMEMBERED_S and pid not in ended
         }
-        return len(self._seen_s)
+        # Any other may have come and gone since the last poll.
+        self._lasting = self._seen_s.keys() & (self._lasting | holders | seen_again)
+        return len(self._lasting)
 
 
 class NvmlWork:
@@ -68,8 +72,8 @@ def _working(gpu: Any, since_us: int) -> set[int]:
         samples = nvml.nvmlDeviceGetProcessUtilization(gpu, since_us)
     except nvml.NVMLError:  # As it is for an idle GPU, and for one in MIG mode.
         return set()
-    # Video has engines of its own, and takes no turns from kernels.
-    return {each.pid for each in samples if each.smUtil or not (each.encUtil or each.decUtil)}
+    # Neither making a context nor video, which has engines of its own, takes turns from kernels.
+    return {each.pid for each in samples if each.smUtil}
 
 
 def _holders(gpu: Any) -> set[int]:

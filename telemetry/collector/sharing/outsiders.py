@@ -39,7 +39,7 @@ async def _follow(worker: trio.Process, tenants: Tenants) -> bool:
         for gpu in gpus:
             # PIDs mean nothing between containers, so whoever asks takes one of them for itself.
             others = int(gpu.values.get("processes", 0)) - 1
-            spell = Spell(since_ns, now_ns, goes_on=True, processes=others)
+            spell = Spell(since_ns, now_ns, goes_on=True, by_driver=others)
             tenants.note(gpu.id, AT_WORK, spell if others > 0 else None, now_ns)
         with trio.move_on_after(_IDLE_S):
             await tenants.time_sliced.wait()

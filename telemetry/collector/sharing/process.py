@@ -96,7 +96,7 @@ class ProcessSharing:
         return replace(batch, devices=devices, events=events)
 
     async def _meet_neighbours(self, reading: Reading, until_ns: int, *, ended: bool) -> None:
-        if self._time_sliced:
+        if self._time_sliced and reading.level != "off":
             self._tenants.time_sliced.set()
         since_ns = self._read_ns or max(self._started_ns, until_ns - _FIRST_INTERVAL_NS)
         spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended)

@@ -18,7 +18,7 @@ class Spell(Struct, frozen=True):
     since_ns: int
     until_ns: int
     goes_on: bool  # It is taken to, until there is word to the contrary.
-    processes: int = 1
+    by_driver: int = 0  # If it is the driver's word: how many worked, traced or not.
 
     def within_ns(self, other: "Spell") -> int:
         until_ns = self.until_ns if other.goes_on else min(self.until_ns, other.until_ns)
@@ -46,7 +46,9 @@ class Tenants:
         others = (each for who, each in self._spells.get(gpu, {}).items() if who is not tenant)
         overlapping = (each for each in others if spell.within_ns(each) > least_ns)
         found = list(islice(overlapping, _MOST_NEIGHBOURS))
-        return sum(each.processes for each in found), max(map(spell.within_ns, found), default=0)
+        traced = sum(not each.by_driver for each in found)
+        count = max([traced, *(each.by_driver for each in found)])
+        return count, max(map(spell.within_ns, found), default=0)
 
     def _sweep(self, now_ns: int) -> None:
         self._swept_ns = now_ns
