@@ -37,7 +37,8 @@ PATTERNS = (
     "symmetric_memory::",
     "allToAllV",
     # DeepEP and NVSHMEM.
-    "deep_ep::*dispatch",
+    "deep_ep::*::dispatch",
+    "deep_ep::*dispatch_impl",
     "deep_ep::*combine",
     "deep_ep::*notify",
     "deep_ep::*barrier",
