@@ -80,7 +80,7 @@ def build_parser() -> argparse.ArgumentParser:
     level = command(
         "level",
         "change the level of running processes",
-        usage="gputap level LEVEL [PID ...] [--all] [--for DURATION] [--cupti] [--config FILE]",
+        usage="gputap level LEVEL [PID ...] [--all] [--for DURATION] [options]",
     )
     level.add_argument("wanted", metavar="LEVEL", help="off, light or full; reset ends a change")
     pids = level.add_argument("pids", nargs="+", metavar="PID", help="or an instance id")

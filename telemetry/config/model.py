@@ -35,7 +35,7 @@ class Target(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
-    # The hooks read these six from GPUTAP_* variables; None leaves the choice to them.
+    # The hooks read these seven from GPUTAP_* variables; None leaves the choice to them.
     dir: str | None = None
     level: Level | None = None
     overhead_budget: float | None = None

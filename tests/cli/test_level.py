@@ -221,3 +221,7 @@ connection.sendall(sys.argv[1].encode()); sys.stdout.write(connection.makefile()
 
     assert json.loads(answer.stdout) == {"own_level": None, "asked": [], "refusal": None}
     assert gputap("level", "full", "--all").stdout.endswith("from light to full\n")
+
+
+def test_the_help_fits_a_terminal(gputap):
+    assert max(map(len, gputap("level", "--help", env={"COLUMNS": "80"}).stdout.splitlines())) <= 80
