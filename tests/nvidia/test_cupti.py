@@ -79,6 +79,19 @@ def test_copies_and_fills_are_timed_even_if_they_block_or_run_in_a_graph(cupti, 
     assert result.batch.lost == {}
 
 
+def test_a_copy_between_devices_is_timed(cupti):
+    def scenario(cuda):
+        cuda.use(1)
+        far = cuda.get("cuMemAlloc", 1000)
+        cuda.use(0)
+        cuda.call("cuMemcpyDtoDAsync", far, cuda.get("cuMemAlloc", 1000), 700, 0)
+        cuda.wait()
+
+    result = cupti.run(scenario)
+    copies = [timed(gpu.copies) for gpu in result.batch.devices if gpu.copies]
+    assert (copies, result.batch.lost) == ([{"peer_to_peer": (1, 1, 700)}], {})
+
+
 def test_a_copy_does_not_take_the_record_of_one_in_another_direction(cupti):
     def scenario(cuda):
         cuda.use()

@@ -25,6 +25,7 @@ union record {
     uint32_t kind;
     struct gt_cupti_kernel kernel;
     struct gt_cupti_copy copy;
+    struct gt_cupti_peer_copy peer_copy;
     struct gt_cupti_fill fill;
     uint8_t bytes[232];
 };

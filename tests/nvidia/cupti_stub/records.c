@@ -42,6 +42,11 @@ static union record describe(const struct launch *launch, const struct CUgraphNo
         (is_copy || node->type == CU_GRAPH_NODE_TYPE_MEMSET))
         return (union record){.kernel = {GT_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, PLACE(launch),
                                          .name = is_copy ? "memcpy32_post" : "memset32"}};
+    uint64_t to = node->copy.dstDevice >> 52, from = node->copy.srcDevice >> 52;
+    if (is_copy && to && from && to != from)
+        return (union record){.peer_copy = {GT_CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                            GT_CUPTI_ACTIVITY_MEMCPY_KIND_PTOP,
+                                            node->copy.WidthInBytes, PLACE(launch)}};
     if (is_copy)
         return (union record){.copy = {GT_CUPTI_ACTIVITY_KIND_MEMCPY, copy_kind(&node->copy),
                                        node->copy.WidthInBytes, PLACE(launch)}};
@@ -106,7 +111,7 @@ static void stamp(union record *record, uint64_t start, uint64_t end)
         record->kernel.start = start;
         record->kernel.end = end;
         spoil(&record->kernel);
-    } else { /* A fill has them in the same places. */
+    } else { /* Fills and peers' copies have them in the same places. */
         record->copy.start = start;
         record->copy.end = end;
     }
