@@ -21,8 +21,7 @@ static uint64_t key_of(CUfunction handle, uint8_t stratum, uint32_t device)
     return (uintptr_t)handle ^ (uint64_t)stratum << 48 ^ (uint64_t)device << 56;
 }
 
-/* Mangled, and valid until the kernel is unloaded. Empty if the driver cannot say. */
-static const char *name_of(CUfunction handle)
+const char *gt_kernel_name(CUfunction handle)
 {
     const char *name = NULL;
     CUresult result = gt_driver.cuFuncGetName(&name, handle);
@@ -53,7 +52,7 @@ struct gt_kernel_node gt_kernel_node(CUfunction handle, uint32_t device)
     struct gt_kernel_node node = {gt_map_get(&ops, key), (uintptr_t)gt_map_get(&name_hashes, key)};
     if (gt_likely(node.op && node.name_hash))
         return node;
-    const char *name = name_of(handle);
+    const char *name = gt_kernel_name(handle);
     node.op = gt_named_op(GT_OP_KERNEL, device, GT_OP_IN_GRAPH, 0, name, strlen(name));
     node.name_hash = gt_hash_text(name) | 1;
     gt_map_put(&ops, key, node.op);
@@ -65,7 +64,7 @@ struct gt_kernel_node gt_kernel_node(CUfunction handle, uint32_t device)
 GT_RARE static bool meet(struct gt_kernel_call *call, uint64_t key, uint8_t stratum)
 {
     const struct gt_context *context = call->launch.stream->context;
-    const char *name = name_of(call->function);
+    const char *name = gt_kernel_name(call->function);
     call->launch.op = gt_named_op(GT_OP_KERNEL, context->device, 0, stratum, name, strlen(name));
     gt_map_put(&ops, key, call->launch.op);
     gt_redirect_linked();
@@ -78,8 +77,7 @@ GT_RARE static bool find_op(struct gt_kernel_call *call, uint64_t key, uint64_t 
     struct gt_launch *launch = &call->launch;
     if (!(launch->op = gt_map_get(&ops, key)))
         return meet(call, key, gt_stratum_of(call->shape.blocks));
-    struct gt_op *own =
-        setting ? gt_setting_op(setting, launch->op, name_of, call->function) : NULL;
+    struct gt_op *own = setting ? gt_setting_op(setting, launch->op, call->function) : NULL;
     if (own)
         gt_map_put(&ops_by_setting, setting, launch->op = own);
     return true;

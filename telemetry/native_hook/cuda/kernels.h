@@ -10,6 +10,9 @@ static inline uint8_t gt_stratum_of(uint64_t size)
     return (63 - __builtin_clzll(size | 1)) / 2;
 }
 
+/* Mangled, and valid until the kernel is unloaded. Empty if the driver cannot say. */
+const char *gt_kernel_name(CUfunction handle);
+
 struct gt_kernel_node {
     struct gt_op *op;
     uint64_t name_hash;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "calls.h"
+#include "kernels.h"
 
 void gt_before_multi_device(struct gt_multi_device_call *call)
 {
@@ -18,12 +19,9 @@ void gt_before_multi_device(struct gt_multi_device_call *call)
 
 static void count(CUfunction function, struct gt_stream *stream)
 {
-    const char *name = NULL;
-    if (gt_driver.cuFuncGetName(&name, function) != CUDA_SUCCESS &&
-        gt_driver.cuKernelGetName(&name, (CUkernel)function) != CUDA_SUCCESS)
-        name = NULL;
-    struct gt_op *op = gt_named_op(GT_OP_KERNEL, stream->context->device, GT_OP_UNTIMED, 0, name,
-                                   name ? strlen(name) : 0);
+    const char *name = gt_kernel_name(function);
+    struct gt_op *op =
+        gt_named_op(GT_OP_KERNEL, stream->context->device, GT_OP_UNTIMED, 0, name, strlen(name));
     gt_count(op, stream->queue, 0);
 }
 

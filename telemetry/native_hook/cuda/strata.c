@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/map.h"
+#include "kernels.h"
 
 enum {
     FIRST_STRATUM = 32, /* Those below are the plain ops'. */
@@ -70,13 +71,12 @@ GT_RARE static struct gt_op *admit(uint64_t setting, struct gt_op *plain, const 
     return op;
 }
 
-struct gt_op *gt_setting_op(uint64_t setting, struct gt_op *plain,
-                            const char *(*name_of)(CUfunction), CUfunction kernel)
+struct gt_op *gt_setting_op(uint64_t setting, struct gt_op *plain, CUfunction kernel)
 {
     /* After an unload, the same handle may be another kernel. */
     setting = gt_hash_mix(setting, (uintptr_t)plain) | 1;
     struct gt_op *op = gt_map_get(&ops_by_setting, setting);
     if (op || gt_load(&closed) || !recurs(setting))
         return op;
-    return admit(setting, plain, name_of(kernel));
+    return admit(setting, plain, gt_kernel_name(kernel));
 }

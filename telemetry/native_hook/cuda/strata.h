@@ -37,8 +37,7 @@ static inline uint64_t gt_follow_trail(struct gt_trail *trail, uint64_t kernel,
 }
 
 /* The op that the setting has for good, which is `plain` if its name had no room for another.
- * NULL while it has none. `name_of(kernel)` is called only to make one. */
-struct gt_op *gt_setting_op(uint64_t setting, struct gt_op *plain,
-                            const char *(*name_of)(CUfunction), CUfunction kernel);
+ * NULL while it has none. */
+struct gt_op *gt_setting_op(uint64_t setting, struct gt_op *plain, CUfunction kernel);
 
 #endif
