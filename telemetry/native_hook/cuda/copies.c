@@ -48,7 +48,7 @@ void gt_after_copy_batch(struct gt_copy_batch_call *call, CUresult result)
         struct gt_copy copy = gt_batched_copy(&call->batch, i);
         struct gt_route route = gt_route(&copy, stream->context);
         uint8_t flags = GT_OP_UNTIMED | (copy.size_unknown ? GT_OP_INEXACT : 0);
-        gt_count(gt_copy_op(route.device, flags, route.direction, copy.bytes),
-                 stream->queue, copy.bytes);
+        gt_count(gt_copy_op(route.device, flags, route.direction, copy.bytes), stream->queue,
+                 copy.bytes);
     }
 }
