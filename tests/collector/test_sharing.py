@@ -1,4 +1,4 @@
-"""Processes that take turns on one GPU (fault case 11). The figures are an H200's."""
+"""Processes that take turns on one GPU. The figures are an H200's."""
 
 import io
 import re
