@@ -164,6 +164,25 @@ def test_an_endless_kernel_neither_holds_back_other_times_nor_makes_another_gpu_
         assert gpus()["endless"].oldest_age_ns > 5000 * MS
 
 
+def test_a_backlog_takes_few_buffers_and_little_of_the_gpus_memory(cupti):
+    def scenario(cuda):
+        cuda.use()
+        cuda.launch(cuda.kernel("long", 2000 * MS))
+        time.sleep(0.3)
+        cuda.replay(cuda.instantiate(cuda.graph_of(*[cuda.kernel("short", 100)] * 200)), 250)
+        library = ctypes.CDLL("libcupti.so.13")
+        names = ("stub_cupti_buffers", "stub_cupti_pool_limit")
+        figures = [ctypes.c_uint32.in_dll(library, name).value for name in names]
+        cuda.wait()
+        return figures
+
+    result = cupti.run(scenario)
+    buffers, pool_limit = result.answer
+    assert buffers < 500  # At the smallest size, 50,000 records would take 12,500.
+    assert 0 < pool_limit <= 8
+    assert result.gpu.kernels["short"].timed == 50_000
+
+
 def test_memory_stays_flat_over_millions_of_records(cupti):
     def scenario(cuda, rounds):
         def resident_kib():

@@ -12,7 +12,7 @@ static struct buffer *buffers, *newest;
 static bool subscribed, torn_down, forked;
 
 /* For tests to read. */
-EXPORT uint32_t stub_cupti_calls, stub_cupti_kinds;
+EXPORT uint32_t stub_cupti_calls, stub_cupti_kinds, stub_cupti_buffers, stub_cupti_pool_limit;
 /* And to set. */
 EXPORT uint64_t stub_cupti_clock_step_ns;
 
@@ -110,6 +110,15 @@ EXPORT int cuptiActivityDisable(uint32_t kind)
     return GT_CUPTI_SUCCESS;
 }
 
+EXPORT int cuptiActivitySetAttribute(uint32_t attribute, size_t *bytes, void *value)
+{
+    enter();
+    if (attribute != GT_CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT || *bytes != sizeof(size_t))
+        crash("given an attribute that it does not know");
+    gt_store(&stub_cupti_pool_limit, *(size_t *)value);
+    return GT_CUPTI_SUCCESS;
+}
+
 union record *new_record(struct buffer **buffer)
 {
     if (!newest || newest->filled + sizeof(union record) > newest->bytes) {
@@ -118,6 +127,7 @@ union record *new_record(struct buffer **buffer)
         lend(&lent.memory, &lent.bytes, &max_records);
         if (!lent.memory)
             return NULL;
+        stub_cupti_buffers++;
         struct buffer **end = newest ? &newest->next : &buffers;
         while (*end)
             end = &(*end)->next;

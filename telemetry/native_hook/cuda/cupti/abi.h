@@ -14,6 +14,7 @@ enum {
     GT_CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED = 39,
 
     GT_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED = 1,
+    GT_CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT = 2,
 
     GT_CUPTI_ACTIVITY_KIND_MEMCPY = 1,
     GT_CUPTI_ACTIVITY_KIND_MEMSET = 2,
@@ -83,6 +84,7 @@ typedef void gt_cupti_callback(void *argument, uint32_t domain, uint32_t id, con
     CALL(cuptiActivityFlushAll, (uint32_t))                                                        \
     CALL(cuptiActivityGetNextRecord, (uint8_t *, size_t, void **))                                 \
     CALL(cuptiActivityRegisterCallbacks, (gt_cupti_lend *, gt_cupti_return *))                     \
+    CALL(cuptiActivitySetAttribute, (uint32_t, size_t *, void *))                                  \
     CALL(cuptiGetDeviceId, (void *, uint32_t *))                                                   \
     CALL(cuptiGetGraphExecId, (void *, uint32_t *))                                                \
     CALL(cuptiGetStreamIdEx, (void *, void *, uint8_t, uint32_t *))                                \

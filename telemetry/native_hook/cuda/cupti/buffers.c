@@ -11,6 +11,9 @@ enum {
     /* These cost a launch more, which is free while the GPU is behind. */
     TINY_BYTES = 1 << 10,
     MAX_BYTES_IN_ALL = 64 << 20,
+    /* With thousands of buffers in hand CUPTI falls ever further behind, so they grow with the
+     * backlog: each is at least this fraction of it. */
+    BACKLOG_DIVISOR = 32,
     SMALLEST_RECORD_BYTES = 64,
 };
 
@@ -45,6 +48,7 @@ static struct gt_buffer *make_buffer(void)
     uint64_t now_ns = gt_now_ns();
     size_t bytes =
         lent.first && now_ns - lent.first->lent_ns > BEHIND_NS ? TINY_BYTES : USUAL_BYTES;
+    bytes = gt_max(bytes, lent_bytes / BACKLOG_DIVISOR / TINY_BYTES * TINY_BYTES);
     if (gt_load(&stopped) || gt_load(&bytes_in_all) + bytes > MAX_BYTES_IN_ALL)
         return NULL;
     struct gt_buffer *buffer = malloc(sizeof *buffer);
