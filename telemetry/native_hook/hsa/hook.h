@@ -29,11 +29,6 @@ extern struct gt_hsa_slots {
 
 #define GT_HSA_REPLACE(name) (*gt_hsa_slots.name = on_##name)
 
-static inline bool gt_hsa_has_entry(const struct gt_hsa_table *table, size_t index)
-{
-    return sizeof *table + (index + 1) * sizeof table->entries[0] <= table->version.minor_id;
-}
-
 /* Replaces an entry that came with the AMD table's `step`, and returns what was there. NULL if
  * this runtime lacks it. */
 void *gt_hsa_replace_newer(struct gt_hsa_table *amd, uint32_t step, size_t index, void *with);

@@ -20,13 +20,18 @@ const uint32_t HSA_AMD_TOOL_PRIORITY = 2000;
 /* The runtime holds its own lock around both calls. */
 static bool attached;
 
+static bool has_entry(const struct gt_hsa_table *table, size_t index)
+{
+    return sizeof *table + (index + 1) * sizeof table->entries[0] <= table->version.minor_id;
+}
+
 static bool find_entries(struct gt_hsa_tables *tables)
 {
     if (tables->core_->version.major_id != GT_HSA_CORE_API_TABLE_MAJOR_VERSION ||
         tables->amd_ext_->version.major_id != GT_HSA_AMD_EXT_API_TABLE_MAJOR_VERSION)
         return false;
 #define FIND(table, index, name, ...)                                                              \
-    if (!gt_hsa_has_entry(tables->table, index))                                                   \
+    if (!has_entry(tables->table, index))                                                          \
         return false;                                                                              \
     gt_hsa_slots.name = (void *)&tables->table->entries[index];                                    \
     gt_hsa.name = *gt_hsa_slots.name;
@@ -38,7 +43,7 @@ static bool find_entries(struct gt_hsa_tables *tables)
 
 void *gt_hsa_replace_newer(struct gt_hsa_table *amd, uint32_t step, size_t index, void *with)
 {
-    if (amd->version.step_id < step || !gt_hsa_has_entry(amd, index))
+    if (amd->version.step_id < step || !has_entry(amd, index))
         return NULL;
     void *before = amd->entries[index];
     amd->entries[index] = with;

@@ -13,7 +13,7 @@
 #ifndef GT_HSA_COPIES_H
 #define GT_HSA_COPIES_H
 
-#include "hsa/hook.h"
+#include "hsa/stamps.h"
 
 struct gt_copy {
     struct gt_op *op; /* NULL if it is not counted. */

@@ -3,18 +3,11 @@
 
 enum {
     TIMERS = 1 << 13,
-    /* The runtime's conversion of GPU ticks is an estimate, good to some microseconds. */
-    CLOCK_SLACK_NS = 1000000,
 };
 
 /* The last given back is the first taken, so only as many are touched as were in flight at once. */
 static struct gt_copy_timer timers[TIMERS], *idle;
 static size_t touched;
-
-static struct gt_hsa_signal *fields_of(uint64_t signal)
-{
-    return (struct gt_hsa_signal *)signal;
-}
 
 struct gt_copy_timer *gt_copy_timer_take(bool with_proxy)
 {
@@ -23,16 +16,13 @@ struct gt_copy_timer *gt_copy_timer_take(bool with_proxy)
     struct gt_copy_timer *timer = idle;
     if (!timer)
         return NULL;
-    /* Not an interrupt signal: a process has only 4,096 of those. */
-    if (with_proxy && !timer->proxy &&
-        gt_hsa.amd_signal_create(1, 0, NULL, GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY, &timer->proxy) !=
-            GT_HSA_STATUS_SUCCESS)
+    if (with_proxy && !timer->proxy && !gt_hsa_make_signal(1, &timer->proxy))
         return NULL;
     idle = timer->next;
     if (with_proxy) {
-        fields_of(timer->proxy)->start_ts = fields_of(timer->proxy)->end_ts = 0;
+        gt_hsa_signal_at(timer->proxy)->start_ts = gt_hsa_signal_at(timer->proxy)->end_ts = 0;
         ((struct gt_hsa_shared_signal *)timer->proxy)->sdma_end_ts = 0;
-        gt_store_release(&fields_of(timer->proxy)->value, 1);
+        gt_store_release(&gt_hsa_signal_at(timer->proxy)->value, 1);
     }
     return timer;
 }
@@ -54,22 +44,13 @@ struct gt_hsa_copy_time gt_copy_timer_record(struct gt_copy_timer *timer, uint64
     struct gt_hsa_copy_time time;
     if (gt_hsa.amd_profiling_get_async_copy_time(signal, &time) != GT_HSA_STATUS_SUCCESS)
         time = (struct gt_hsa_copy_time){0};
-    /* A time outside the copy's own bounds comes of stamps that are missing or wrong. */
-    uint64_t now_ns = gt_now_ns();
-    if (time.start > time.end || time.end > now_ns + CLOCK_SLACK_NS ||
-        timer->dispatch_ns > time.start + CLOCK_SLACK_NS) {
-        gt_copy_timer_abandon(timer, GT_LOSS_TIMING_FAILED);
-        return time;
-    }
     struct gt_record record = {
         .begin_ns = time.start,
         .end_ns = time.end,
         .size = timer->bytes,
-        .launch = {.weight = 1,
-                   .dispatch_ns = gt_min(timer->dispatch_ns, time.start),
-                   .complete_ns = gt_max(now_ns, time.end)},
+        .launch = {.weight = 1, .dispatch_ns = timer->dispatch_ns},
     };
-    gt_complete(timer->op, &record);
+    gt_hsa_complete(timer->op, &record);
     timer->op = NULL;
     return time;
 }

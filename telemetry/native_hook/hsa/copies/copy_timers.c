@@ -12,7 +12,7 @@ static uint64_t dma_stamp_of(uint64_t handle)
 
 static int64_t value_of(uint64_t handle)
 {
-    return gt_load_acquire(&((struct gt_hsa_signal *)handle)->value);
+    return gt_load_acquire(&gt_hsa_signal_at(handle)->value);
 }
 
 void gt_copy_timers_settle(struct gt_copy_signal *signal, bool leaving)

@@ -3,12 +3,6 @@
 
 #include "counters.h"
 
-static bool make_signal(uint64_t *signal)
-{
-    return gt_hsa.amd_signal_create(0, 0, NULL, GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY, signal) ==
-           GT_HSA_STATUS_SUCCESS;
-}
-
 static void destroy_signal(uint64_t signal)
 {
     if (signal)
@@ -36,8 +30,8 @@ void gt_turns_free_gone_queues(struct gt_counter_turns *turns)
 
 bool gt_turns_init(struct gt_counter_turns *turns)
 {
-    if (make_signal(&turns->arrived) && make_signal(&turns->unfinished) &&
-        make_signal(&turns->patience))
+    if (gt_hsa_make_signal(0, &turns->arrived) && gt_hsa_make_signal(0, &turns->unfinished) &&
+        gt_hsa_make_signal(0, &turns->patience))
         return true;
     gt_turns_destroy(turns);
     return false;
@@ -69,7 +63,7 @@ struct gt_counted_queue *gt_turns_add_queue(struct gt_counter_turns *turns,
     struct gt_counted_queue *counted = calloc(1, sizeof *counted);
     if (!counted)
         return NULL;
-    if (!make_signal(&counted->marks) || !make_signal(&counted->gate)) {
+    if (!gt_hsa_make_signal(0, &counted->marks) || !gt_hsa_make_signal(0, &counted->gate)) {
         free_queue(counted);
         return NULL;
     }

@@ -2,7 +2,7 @@
 #ifndef GT_HSA_SIGNALS_H
 #define GT_HSA_SIGNALS_H
 
-#include "hsa/hook.h"
+#include "hsa/stamps.h"
 
 struct gt_timer;
 
@@ -26,11 +26,6 @@ struct gt_app_signal {
     struct gt_hsa_dispatch_time relayed_time;
     struct gt_app_signal *next_free;
 } __attribute__((aligned(64)));
-
-static inline struct gt_hsa_signal *gt_hsa_signal_at(uint64_t handle)
-{
-    return (struct gt_hsa_signal *)handle;
-}
 
 /* signals.c */
 

@@ -6,8 +6,6 @@
 enum {
     FEWEST_TIMERS = 1 << 10,
     MOST_TIMERS = 1 << 16,
-    /* The runtime's conversion of GPU ticks is an estimate, good to some microseconds. */
-    CLOCK_SLACK_NS = 1000000,
 };
 
 static struct gt_timer *new_timer(struct gt_timers *timers)
@@ -16,9 +14,7 @@ static struct gt_timer *new_timer(struct gt_timers *timers)
     struct gt_timer *timer = NULL;
     if (timers->count == timers->limit || posix_memalign((void **)&timer, 64, sizeof *timer) != 0)
         return NULL;
-    /* Not an interrupt signal: a process has only 4,096 of those. */
-    if (gt_hsa.amd_signal_create(GT_PROXY_PENDING, 0, NULL, GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY,
-                                 &timer->proxy) != GT_HSA_STATUS_SUCCESS) {
+    if (!gt_hsa_make_signal(GT_PROXY_PENDING, &timer->proxy)) {
         free(timer);
         return NULL;
     }
@@ -80,14 +76,6 @@ static int64_t state_of(const struct gt_traced_queue *queue, struct gt_timer *ti
     return gt_load_acquire(value);
 }
 
-/* The runtime gives times on the driver's clock, which is CLOCK_BOOTTIME as ours is. A time
- * outside the launch's own bounds shows that it is not, or that the GPU's stamps are wrong. */
-static bool is_plausible(struct gt_hsa_dispatch_time time, uint64_t dispatch_ns, uint64_t now_ns)
-{
-    return time.start <= time.end && time.end <= now_ns + CLOCK_SLACK_NS &&
-           dispatch_ns <= time.start + CLOCK_SLACK_NS;
-}
-
 static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
 {
     if (gt_hsa_is_ordered(&timer->dispatch) ||
@@ -106,11 +94,6 @@ static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
     if (timer->signal && !timer->borrows)
         gt_hsa_relay_keep_time(timer, time);
 
-    uint64_t now_ns = gt_now_ns();
-    if (!is_plausible(time, timer->dispatch_ns, now_ns)) {
-        gt_abandon(timer->op, GT_LOSS_TIMING_FAILED);
-        return;
-    }
     bool is_kernel = timer->op->kind == GT_OP_KERNEL;
     struct gt_record launch = {
         .queue_id = gt_load(&queue->progress->id),
@@ -118,11 +101,10 @@ static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
         .end_ns = time.end,
         .size = is_kernel ? gt_hsa_workgroups(&timer->dispatch) : timer->bytes,
         .launch = {.weight = timer->weight,
-                   .dispatch_ns = gt_min(timer->dispatch_ns, time.start),
-                   .complete_ns = gt_max(now_ns, time.end),
+                   .dispatch_ns = timer->dispatch_ns,
                    .group_size = is_kernel ? gt_hsa_workgroup_size(&timer->dispatch) : 0},
     };
-    gt_complete(timer->op, &launch);
+    gt_hsa_complete(timer->op, &launch);
 }
 
 /* Here rather than at reuse, to spare the submitting thread. */

@@ -95,8 +95,7 @@ const char *gt_hsa_trace_make(const struct gt_trace_request *request, uint32_t d
     gt_hsa.iterate_agents(find_agent, &device);
     if (!control.buffers.agent)
         return "the process no longer has that kernel's GPU; name another kernel";
-    if (gt_hsa.amd_signal_create(GT_TRACE_NOT_STARTED, 0, NULL, GT_HSA_AMD_SIGNAL_AMD_GPU_ONLY,
-                                 &progress) != GT_HSA_STATUS_SUCCESS)
+    if (!gt_hsa_make_signal(GT_TRACE_NOT_STARTED, &progress))
         return no_memory;
     gt_aql_lock();
     failure = make_control(request);
