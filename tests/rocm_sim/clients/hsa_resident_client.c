@@ -46,9 +46,5 @@ static const struct scenario scenarios[] = {
 
 int main(int argc, char **argv)
 {
-    const struct scenario *scenario = choose_scenario(scenarios, argc, argv);
-    start_runtime();
-    scenario->run(argv + 2);
-    stop_runtime();
-    return 0;
+    return run_scenario(scenarios, argc, argv);
 }
