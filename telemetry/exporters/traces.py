@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from hashlib import blake2b
 from typing import Protocol
 
 from msgspec import Struct
@@ -29,6 +30,12 @@ class Trace(Struct, frozen=True):
     @property
     def spans(self) -> int:
         return 1 + len(self.events)
+
+    @property
+    def ids(self) -> tuple[bytes, bytes]:
+        """The trace's own and its root's. Neither may be all zeros."""
+        digest = blake2b(f"{self.process.instance_id} {self.key}".encode(), digest_size=22).digest()
+        return digest[:15] + b"\1", digest[15:] + b"\1"
 
 
 class TraceMaker(Protocol):

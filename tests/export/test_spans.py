@@ -7,7 +7,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from telemetry.events import Launch, MemoryCall, QueueCall, Work
 from telemetry.exporters.otlp import wire
-from telemetry.exporters.otlp.encode_spans import encode_trace
+from telemetry.exporters.otlp.encode_spans import encode_trace, ids_of_child
 from telemetry.exporters.traces import EVENTS_PER_TRACE, EveryEvent, Summaries
 from telemetry.names import short_name
 from tests.export import decode
@@ -90,6 +90,13 @@ def test_ids_depend_on_the_process_and_the_event_alone():
     elsewhere = span_of(launch(), name="another")
     assert alone.span_id != elsewhere.span_id
     assert alone.trace_id != elsewhere.trace_id
+
+
+def test_a_childs_ids_are_known_without_encoding_its_trace():
+    events = [launch(5), FAILED, launch(dispatch_ns=0), launch(name="relu")]
+    (trace,) = EveryEvent().add(batch(events=events))
+    _, *children = decode.spans(encode_trace(trace).body)
+    assert [ids_of_child(trace, e) for e in events] == [(s.trace_id, s.span_id) for s in children]
 
 
 NUMBER = st.integers(-1, 3) | st.integers(0, 2**65)

@@ -9,7 +9,9 @@ import zlib
 from functools import lru_cache
 from hashlib import blake2b
 
-from telemetry.events import Launch, WorkKind
+from msgspec.structs import replace
+
+from telemetry.events import Event, Launch, WorkKind
 from telemetry.exporters.otlp import protobuf, span_fields, wire
 from telemetry.exporters.otlp.wire import INT64_MAX, Part, clamp
 from telemetry.exporters.traces import Trace
@@ -29,15 +31,22 @@ _MOMENT = struct.Struct("<3sQ10s")
 _TAIL = struct.Struct("<30sQcQcQ")
 _TAIL_WITH_MOMENTS = struct.Struct("<30sQcQcQ3sQ10s3sQ10s")
 
+_MARK = b"\xff" * 18
 _ID_MASK = 2**64 - 1
 # Odd, so that multiplying by one spreads a time over all 64 bits and merges no two.
 _MIX_BEGIN, _MIX_END = 0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F
 
 
+def ids_of_child(trace: Trace, event: Event) -> tuple[bytes, bytes]:
+    """The trace id and span id under which `encode_trace` exports one of the trace's events."""
+    children, _, _ = _encode_children(replace(trace, events=[event]), _MARK, bytes(8))
+    at = children.rindex(_MARK) + 30
+    return trace.ids[0], children[at : at + 8]
+
+
 def encode_trace(trace: Trace) -> Part:
     instance_id = trace.process.instance_id
-    digest = blake2b(f"{instance_id} {trace.key}".encode(), digest_size=22).digest()
-    trace_id, root_id = digest[:15] + b"\1", digest[15:] + b"\1"
+    trace_id, root_id = trace.ids
     trace_field = protobuf.delimited(1, trace_id)
     children, first_ns, last_ns = _encode_children(trace, trace_field, root_id)
     root = span_fields.named(trace.name, trace.attributes) + trace_field + _SPAN_ID + root_id
