@@ -36,9 +36,25 @@ spans: summary
 # The longest that the last export may hold up an exit.
 shutdown_timeout_s: 5
 
+# Where `gputap collect` serves /metrics, /healthz and /readyz. A bare port is on 127.0.0.1.
+#listen: 127.0.0.1:9464
+
+# default: series for each kernel name. fleet: about 20 series for each process.
+profile: default
+
+# Budgets for the whole collector, shared fairly between its processes. Spans have none by default.
+max_series: 20000
+#max_spans_per_s: 1000
+
+# A directory on disk where spans wait through an outage, once memory is full, and its size.
+#spool_dir: /var/lib/gputap/spool
+spool_mib: 256
+
 otlp:
-  # An OTLP/HTTP base URL. Nothing is exported without an endpoint.
+  # A base URL. Nothing is exported without an endpoint.
   #endpoint: http://localhost:4318
+  # http/protobuf, http/json or grpc. The last needs `pip install 'gputap[grpc]'`, and port 4317.
+  #protocol: http/protobuf
   #headers: {authorization: Bearer TOKEN}
   compression: gzip
   timeout_s: 10
@@ -51,5 +67,13 @@ otlp:
   # Each of the keys above may be repeated for one signal. There, an endpoint is the whole URL.
   metrics:
     interval_s: 60
+    # Or delta, which Prometheus and Mimir refuse by default.
+    temporality: cumulative
+    # Or exponential, which Prometheus and Mimir store as native histograms.
+    histograms: explicit
+    # Whether a histogram's slow buckets point to their spans.
+    exemplars: true
   traces:
     interval_s: 5
+  logs:
+    interval_s: 1

@@ -226,13 +226,13 @@ def test_standard_variables_are_read_as_the_specification_says():
         ("OTEL_METRICS_EXPORTER", "console", False, True, True),
         ("OTEL_METRICS_EXPORTER", "console, otlp", True, True, False),
         ("OTEL_METRICS_EXPORTER", "oltp", True, True, True),
-        (f"{OTLP}PROTOCOL", "grpc", False, False, True),
-        (f"{OTLP}TRACES_PROTOCOL", "grpc", True, False, True),
-        (f"{OTLP}PROTOCOL", "http/json", True, True, True),
+        (f"{OTLP}PROTOCOL", "grpc", True, True, False),
+        (f"{OTLP}TRACES_PROTOCOL", "grpc", True, True, False),
+        (f"{OTLP}PROTOCOL", "http/json", True, True, False),
         (f"{OTLP}ENDPOINT", "collector:4317", False, False, True),
         (f"{OTLP}TIMEOUT", "-1", True, True, True),
         (f"{OTLP}COMPRESSION", "zstd", True, True, True),
-        (f"{OTLP}METRICS_TEMPORALITY_PREFERENCE", "Delta", True, True, True),
+        (f"{OTLP}METRICS_TEMPORALITY_PREFERENCE", "Delta", True, True, False),
         (f"{OTLP}METRICS_TEMPORALITY_PREFERENCE", "Cumulative", True, True, False),
         ("OTEL_METRIC_EXPORT_INTERVAL", "10s", True, True, True),
         ("OTEL_CONFIG_FILE", "otel.yaml", True, True, True),
@@ -273,9 +273,13 @@ def test_the_sample_file_holds_the_defaults_and_shows_every_setting(load):
 def test_the_manual_lists_every_setting_with_its_variable():
     rows = re.findall(r"(?m)^\| `([\w.]+)` \| `(\w+)` \|", (ROOT / "docs/settings.md").read_text())
     expected = {*GENERAL, *(f"otlp.{key}" for key in CONNECTION)}
-    assert {key for key, _ in rows} == expected | {k for k in KEYS if k.endswith("interval_s")}
+    assert {key for key, _ in rows} == expected | {
+        key for key in KEYS if key.split(".")[-1] not in CONNECTION
+    }
     for key, variable in rows:
         samples = ("2", "1", "0", "full", "all", "none", "a=b", "http://127.0.0.1:1")
+        samples += ("200", "fleet", "grpc", "delta", "always_off")
+        samples += ("base2_exponential_bucket_histogram",)
         assert any(changes_a_setting(variable, value) for value in samples), key
 
 

@@ -65,6 +65,11 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--be-the-workload", action="store_true", help=argparse.SUPPRESS)
 
     collect = command("collect", "collect from every traced process, and export, until stopped")
+    collect.add_argument(
+        "--listen",
+        metavar="[HOST:]PORT",
+        help="serve /metrics, /healthz and /readyz (default host: 127.0.0.1)",
+    )
 
     env = command("env", "print the variables that load the hooks")
     env.add_argument(

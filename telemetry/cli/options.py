@@ -10,7 +10,8 @@ from telemetry.errors import SettingsError
 
 
 def settings_from(arguments: Namespace) -> Settings:
-    flags = {name: getattr(arguments, name, None) for name in ("level", "spans", "counters")}
+    names = ("level", "spans", "counters", "listen")
+    flags = {name: getattr(arguments, name, None) for name in names}
     return load_settings(flags, os.environ, arguments.config)
 
 

@@ -1,11 +1,12 @@
 """Merges the sources of settings."""
 
 from collections.abc import Callable, Mapping
-from urllib.parse import urlsplit
 
-from telemetry.config.keys import CONNECTION, DEFAULT_INTERVAL_S, GENERAL, Layer
-from telemetry.config.model import Settings, Target
+from telemetry.config.keys import GENERAL, METRIC_SHAPE, Layer
+from telemetry.config.model import Settings
 from telemetry.config.otel import OtelVariables
+from telemetry.config.otel_limits import log_limits, span_limits
+from telemetry.config.targets import target_of
 from telemetry.config.values import BadValueError
 from telemetry.errors import SettingsError
 
@@ -26,14 +27,22 @@ def load_settings(
     otel = OtelVariables(environment)
     if otel.disabled():
         return Settings(**general)
-    metrics = traces = None
-    if otel.wants("metrics"):
-        metrics = _target("metrics", [from_file, otel.layer("metrics")])
+    wanted = [signal for signal in ("metrics", "logs") if otel.wants(signal)]
     # Asking gputap itself for spans outranks a variable that may be meant for the application.
     if general.get("spans") != "off" and ("spans" in chosen or otel.wants("traces")):
-        traces = _target("traces", [from_file, otel.layer("traces")])
+        wanted.append("traces")
+    export: Layer = {signal: target_of(signal, from_file, otel) for signal in wanted}
+    # The variables of a signal that goes nowhere are the application's, and draw no warning.
+    if export.get("metrics"):
+        keys = {key: f"otlp.metrics.{key}" for key in METRIC_SHAPE}
+        export |= {key: from_file[dotted] for key, dotted in keys.items() if dotted in from_file}
+        export |= otel.metric_shape()
+    if export.get("traces"):
+        export["span_limits"] = span_limits(otel)
+    if export.get("logs"):
+        export["log_limits"] = log_limits(otel)
     otel.warn_of_unsupported()
-    return Settings(**general, metrics=metrics, traces=traces)
+    return Settings(**general, **export)
 
 
 def _read(look_up: Callable[[str], tuple[str, str | None]]) -> Layer:
@@ -55,16 +64,3 @@ def _read_file(flag: str | None, environment: Mapping[str, str]) -> Layer:
     from telemetry.config.file import read_file  # Most commands have no file, and YAML is slow.
 
     return read_file(path, "--config" if flag else "GPUTAP_CONFIG")
-
-
-def _target(signal: str, layers: list[Layer]) -> Target | None:
-    """Later layers win; within one, the signal's own key does."""
-    fields: Layer = {"interval_s": DEFAULT_INTERVAL_S[signal]}
-    for layer in layers:
-        fields |= {key: layer[f"otlp.{key}"] for key in CONNECTION if f"otlp.{key}" in layer}
-        if "otlp.endpoint" in layer:
-            base = urlsplit(layer["otlp.endpoint"])
-            fields["endpoint"] = base._replace(path=f"{base.path.rstrip('/')}/v1/{signal}").geturl()
-        own = f"otlp.{signal}."
-        fields |= {key.removeprefix(own): layer[key] for key in layer if key.startswith(own)}
-    return Target(**fields) if "endpoint" in fields else None

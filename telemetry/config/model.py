@@ -11,12 +11,17 @@ DEFAULT_DIR = "/dev/shm/gputap"
 
 SpanMode = Literal["off", "summary", "all"]
 Compression = Literal["gzip", "none"]
+Protocol = Literal["http/protobuf", "http/json", "grpc"]
+Temporality = Literal["cumulative", "delta"]
+HistogramKind = Literal["explicit", "exponential"]
+Profile = Literal["default", "fleet"]
 
 
 class Target(Struct, frozen=True):
     """Where and how one OTLP signal is sent."""
 
-    endpoint: str  # The whole URL. It may hold credentials, so show `origin` instead.
+    # The whole URL; for gRPC, http(s)://host:port. It may hold credentials, so show `origin`.
+    endpoint: str
     interval_s: float
     headers: dict[str, str] = {}
     compression: Compression = "gzip"
@@ -24,6 +29,7 @@ class Target(Struct, frozen=True):
     certificate: str | None = None
     client_certificate: str | None = None
     client_key: str | None = None
+    protocol: Protocol = "http/protobuf"
 
     @property
     def origin(self) -> str:
@@ -32,6 +38,17 @@ class Target(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"<Target {self.origin}>"
+
+
+class Limits(Struct, frozen=True):
+    """What the OTEL_* variables ask of spans, or of log records. None where they are silent."""
+
+    attribute_length: int | None = None  # Characters in a value.
+    attribute_count: int | None = None
+    link_count: int | None = None
+    sample_ratio: float | None = None  # The share of traces to keep.
+    queue_size: int | None = None  # Spans or records that may wait in memory.
+    batch_size: int | None = None  # Spans or records in a request.
 
 
 class Settings(Struct, frozen=True):
@@ -51,6 +68,19 @@ class Settings(Struct, frozen=True):
     shutdown_timeout_s: float = 5.0
     metrics: Target | None = None
     traces: Target | None = None
+    logs: Target | None = None
+    temporality: Temporality = "cumulative"
+    histograms: HistogramKind = "explicit"
+    exemplars: bool = True
+    span_limits: Limits = Limits()
+    log_limits: Limits = Limits()
+
+    listen: tuple[str, int] | None = None  # Port 0 asks for any free one.
+    profile: Profile = "default"
+    max_series: int = 20_000  # This and the next are for the whole collector.
+    max_spans_per_s: float | None = None
+    spool_dir: str | None = None
+    spool_mib: int = 256
 
     @property
     def exports_metrics(self) -> bool:

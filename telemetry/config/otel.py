@@ -7,24 +7,44 @@ that is wrong or unsupported draws a warning.
 import logging
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TypeVar
 
-from telemetry.config import values
+from telemetry.config import addresses, values
 from telemetry.config.keys import CONNECTION, Layer
-from telemetry.config.values import BadValueError
+from telemetry.config.values import BadValueError, Parser
 
 T = TypeVar("T")
 
 _PREFIX = "OTEL_EXPORTER_OTLP_"
-_INTERVALS = {"metrics": "OTEL_METRIC_EXPORT_INTERVAL", "traces": "OTEL_BSP_SCHEDULE_DELAY"}
+_SCHEDULES = {
+    "metrics": ("OTEL_METRIC_EXPORT_INTERVAL", "OTEL_METRIC_EXPORT_TIMEOUT"),
+    "traces": ("OTEL_BSP_SCHEDULE_DELAY", "OTEL_BSP_EXPORT_TIMEOUT"),
+    "logs": ("OTEL_BLRP_SCHEDULE_DELAY", "OTEL_BLRP_EXPORT_TIMEOUT"),
+}
 _EXPORTERS = values.choice(
     "otlp", "none", "console", "logging", "otlp/stdout", "prometheus", "zipkin"
 )
-_PROTOCOLS = values.choice("http/protobuf", "http/json", "grpc")
+_BOOLEAN = values.one_of({"true": True, "false": False})
 _MILLISECONDS = values.number(int, "whole milliseconds", 0, 2**31 - 1)
-_ONLY_SUPPORTED = {
-    f"{_PREFIX}METRICS_TEMPORALITY_PREFERENCE": "cumulative",
-    f"{_PREFIX}METRICS_DEFAULT_HISTOGRAM_AGGREGATION": "explicit_bucket_histogram",
+_METRIC_SHAPE: dict[str, tuple[str, Parser]] = {
+    "temporality": (
+        f"{_PREFIX}METRICS_TEMPORALITY_PREFERENCE",
+        values.one_of({"cumulative": "cumulative", "delta": "delta", "lowmemory": "delta"}),
+    ),
+    "histograms": (
+        f"{_PREFIX}METRICS_DEFAULT_HISTOGRAM_AGGREGATION",
+        values.one_of(
+            {
+                "explicit_bucket_histogram": "explicit",
+                "base2_exponential_bucket_histogram": "exponential",
+            }
+        ),
+    ),
+    "exemplars": (
+        "OTEL_METRICS_EXEMPLAR_FILTER",
+        values.one_of({"trace_based": True, "always_on": True, "always_off": False}),
+    ),
 }
 
 
@@ -34,68 +54,71 @@ class OtelVariables:
         self._warned: set[str] = set()
 
     def disabled(self) -> bool:
-        return self._read("OTEL_SDK_DISABLED", values.choice("true", "false")) == "true"
+        return bool(self.read("OTEL_SDK_DISABLED", _BOOLEAN))
 
     def wants(self, signal: str) -> bool:
         """Whether OTLP is among the exporters chosen for `signal`."""
         name = f"OTEL_{signal.upper()}_EXPORTER"
-        chosen = self._read(name, lambda text: [_EXPORTERS(e.strip()) for e in text.split(",")])
+        chosen = self.read(name, lambda text: [_EXPORTERS(e.strip()) for e in text.split(",")])
         if chosen is None or "otlp" in chosen:
             return True
         if "none" not in chosen:
-            self._warn(name, f"is {','.join(chosen)}, which gputap lacks; add otlp to get {signal}")
+            self.warn(name, f"is {','.join(chosen)}, which gputap lacks; add otlp to get {signal}")
         return False
 
-    def layer(self, signal: str) -> Layer:
-        """What the variables say about the export of `signal`."""
-        layer: Layer = {}
-        if self._speaks_http(signal):
-            for key in CONNECTION:
-                name, parse = key.upper(), CONNECTION[key]
-                if key == "timeout_s":
-                    name, parse = "TIMEOUT", _timeout_s
-                layer[f"otlp.{key}"] = self._read(_PREFIX + name, parse)
-                layer[f"otlp.{signal}.{key}"] = self._read(
-                    f"{_PREFIX}{signal.upper()}_{name}", parse
-                )
-        layer[f"otlp.{signal}.interval_s"] = self._read(_INTERVALS[signal], _seconds)
+    def protocol(self, signal: str) -> tuple[str, object]:
+        """The variable that decides, and its value or None."""
+        return self._most_specific(signal, "PROTOCOL", CONNECTION["protocol"])
+
+    def endpoints(self, signal: str, *, grpc: bool) -> Layer:
+        parse: Parser = addresses.url
+        if grpc:
+            _, insecure = self._most_specific(signal, "INSECURE", _BOOLEAN)
+            parse = partial(addresses.grpc_url, insecure=bool(insecure))
+        name, endpoint = self._most_specific(signal, "ENDPOINT", parse)
+        key = "otlp.endpoint" if name == f"{_PREFIX}ENDPOINT" else f"otlp.{signal}.endpoint"
+        return {key: endpoint} if endpoint else {}
+
+    def connection(self, signal: str) -> Layer:
+        """All but the endpoint and the protocol."""
+        layer = {"otlp.timeout_s": self._most_specific(signal, "TIMEOUT", _timeout_s)[1]}
+        for key, parse in CONNECTION.items():
+            if key not in ("endpoint", "protocol", "timeout_s"):
+                layer[f"otlp.{key}"] = self._most_specific(signal, key.upper(), parse)[1]
         return {key: value for key, value in layer.items() if value is not None}
 
+    def interval_s(self, signal: str) -> float | None:
+        return self.read(_SCHEDULES[signal][0], _seconds)
+
+    def export_timeout_s(self, signal: str) -> float:
+        return self.read(_SCHEDULES[signal][1], _timeout_s) or math.inf
+
+    def metric_shape(self) -> Layer:
+        shape = {key: self.read(name, parse) for key, (name, parse) in _METRIC_SHAPE.items()}
+        return {key: value for key, value in shape.items() if value is not None}
+
     def warn_of_unsupported(self) -> None:
-        for name, supported in _ONLY_SUPPORTED.items():
-            text = self._read(name, str.lower)
-            if text not in (None, supported):
-                self._warn(name, f"is {values.quoted(text)}, but gputap sends {supported} only")
-        if self._read("OTEL_CONFIG_FILE", str):
-            self._warn("OTEL_CONFIG_FILE", "is not read by gputap; use OTEL_* or GPUTAP_CONFIG")
+        if self.read("OTEL_CONFIG_FILE", str):
+            self.warn("OTEL_CONFIG_FILE", "is not read by gputap; use OTEL_* or GPUTAP_CONFIG")
 
-    def _speaks_http(self, signal: str) -> bool:
-        for name in (f"{_PREFIX}{signal.upper()}_PROTOCOL", f"{_PREFIX}PROTOCOL"):
-            protocol = self._read(name, _PROTOCOLS)
-            if protocol == "grpc":
-                self._warn(
-                    name,
-                    "is grpc, which gputap lacks, so it leaves that endpoint alone; "
-                    "use http/protobuf, or set otlp.endpoint in gputap's settings file",
-                )
-            elif protocol == "http/json":
-                self._warn(name, "is http/json, but gputap sends http/protobuf to that endpoint")
-            if protocol:
-                return protocol != "grpc"
-        return True
-
-    def _read(self, name: str, parse: Callable[[str], T]) -> T | None:
+    def read(self, name: str, parse: Callable[[str], T]) -> T | None:
         text = self._environment.get(name, "").strip()
         try:
             return parse(text) if text else None
         except BadValueError as error:
-            self._warn(name, f"is ignored: it {error}")
+            self.warn(name, f"is ignored: it {error}")
             return None
 
-    def _warn(self, name: str, message: str) -> None:
+    def warn(self, name: str, message: str) -> None:
         if name not in self._warned:
             self._warned.add(name)
             logging.getLogger("gputap").warning("%s %s", name, message)
+
+    def _most_specific(self, signal: str, option: str, parse: Parser) -> tuple[str, object]:
+        for name in (f"{_PREFIX}{signal.upper()}_{option}", _PREFIX + option):
+            if (value := self.read(name, parse)) is not None:
+                break
+        return name, value
 
 
 def _seconds(text: str) -> float:

@@ -3,9 +3,13 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterable
-from urllib.parse import unquote, urlsplit
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import TypeVar
+from urllib.parse import unquote
 
+T = TypeVar("T")
+N = TypeVar("N", int, float)
 Parser = Callable[[str], object]
 
 # The exporter sets these itself, and another value would corrupt its requests.
@@ -42,6 +46,11 @@ def choice(*valid: str) -> Callable[[str], str]:
         return text.lower()
 
     return parse
+
+
+def one_of(meanings: Mapping[str, T]) -> Callable[[str], T]:
+    word = choice(*meanings)
+    return lambda text: meanings[word(text)]
 
 
 def switch(text: str) -> bool:
@@ -81,17 +90,12 @@ def pattern_list(entries: Iterable[str]) -> tuple[str, ...]:
     return found
 
 
-def number(
-    kind: type[int] | type[float], meaning: str, low: float, high: float
-) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        try:
-            value = kind(text)
-        except ValueError:
-            value = math.nan
-        if not low <= value <= high:
-            raise BadValueError(f"is {quoted(text)}; use {meaning} from {low} to {high}")
-        return value
+def number(kind: type[N], meaning: str, low: float, high: float) -> Callable[[str], N]:
+    def parse(text: str) -> N:
+        with suppress(ValueError):
+            if low <= (value := kind(text)) <= high:
+                return value
+        raise BadValueError(f"is {quoted(text)}; use {meaning} from {low} to {high}")
 
     return parse
 
@@ -119,17 +123,6 @@ def path(text: str) -> str:
     if not text.isprintable():
         raise BadValueError(f"is {quoted(text)}; use a path with no control characters")
     return os.path.abspath(os.path.expanduser(text))
-
-
-def url(text: str) -> str:
-    try:
-        parts = urlsplit(text)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or " " in text or not text.isprintable():
-        raise BadValueError(f"is {quoted(text)}; use a URL such as http://localhost:4318")
-    return text
 
 
 def header(name: str, value: str) -> tuple[str, str]:
