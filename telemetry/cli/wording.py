@@ -63,6 +63,7 @@ def describe_delivery(delivery: Delivery) -> str:
         for count, noun in (
             (delivery.points_rejected, "metric point"),
             (delivery.spans_lost, "span"),
+            (delivery.logs_lost, "log record"),
         )
         if count
     ]

@@ -1,6 +1,7 @@
 """Runs the two senders, from the first batch to the last flush."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
 
 import trio
 
@@ -25,6 +26,8 @@ async def export_otlp(
     delivery: Delivery,
     on_safe: Callable[[str], None],
     *,
+    state_dir: Path | None = None,
+    on_spans_lost: Callable[[str, Mapping[str, int]], None] | None = None,
     task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
 ) -> None:
     """Exports `batches` until the channel closes, then flushes within the shutdown timeout.
