@@ -32,6 +32,8 @@ def load_settings(
     if general.get("spans") != "off" and ("spans" in chosen or otel.wants("traces")):
         wanted.append("traces")
     export: Layer = {signal: target_of(signal, from_file, otel) for signal in wanted}
+    if all(target.implied for target in export.values() if target):
+        export = {}  # Whoever turned metrics and spans off wants no export.
     # The variables of a signal that goes nowhere are the application's, and draw no warning.
     if export.get("metrics"):
         keys = {key: f"otlp.metrics.{key}" for key in METRIC_SHAPE}

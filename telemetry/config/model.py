@@ -8,6 +8,7 @@ from msgspec import Struct
 from telemetry.events import Level
 
 DEFAULT_DIR = "/dev/shm/gputap"
+DEFAULT_TIMEOUT_S = 10.0
 
 SpanMode = Literal["off", "summary", "all"]
 Compression = Literal["gzip", "none"]
@@ -25,11 +26,12 @@ class Target(Struct, frozen=True):
     interval_s: float
     headers: dict[str, str] = {}
     compression: Compression = "gzip"
-    timeout_s: float = 10.0
+    timeout_s: float = DEFAULT_TIMEOUT_S
     certificate: str | None = None
     client_certificate: str | None = None
     client_key: str | None = None
     protocol: Protocol = "http/protobuf"
+    implied: bool = False  # Logs go here only because all else does; it may not take them.
 
     @property
     def origin(self) -> str:

@@ -70,22 +70,24 @@ class OtelVariables:
         """The variable that decides, and its value or None."""
         return self._most_specific(signal, "PROTOCOL", CONNECTION["protocol"])
 
-    def endpoints(self, signal: str, *, grpc: bool) -> Layer:
+    def destination(self, signal: str, files_protocol: str | None) -> Layer:
+        """The protocol and the endpoint, by the file's keys."""
+        _, protocol = self.protocol(signal)
         parse: Parser = addresses.url
-        if grpc:
+        if (protocol or files_protocol) == "grpc":
             _, insecure = self._most_specific(signal, "INSECURE", _BOOLEAN)
             parse = partial(addresses.grpc_url, insecure=bool(insecure))
         name, endpoint = self._most_specific(signal, "ENDPOINT", parse)
         key = "otlp.endpoint" if name == f"{_PREFIX}ENDPOINT" else f"otlp.{signal}.endpoint"
-        return {key: endpoint} if endpoint else {}
+        return _given({"otlp.protocol": protocol, key: endpoint})
 
     def connection(self, signal: str) -> Layer:
-        """All but the endpoint and the protocol."""
-        layer = {"otlp.timeout_s": self._most_specific(signal, "TIMEOUT", _timeout_s)[1]}
+        """The rest of a Target's fields."""
+        fields = {"timeout_s": self._most_specific(signal, "TIMEOUT", _timeout_s)[1]}
         for key, parse in CONNECTION.items():
             if key not in ("endpoint", "protocol", "timeout_s"):
-                layer[f"otlp.{key}"] = self._most_specific(signal, key.upper(), parse)[1]
-        return {key: value for key, value in layer.items() if value is not None}
+                fields[key] = self._most_specific(signal, key.upper(), parse)[1]
+        return _given(fields)
 
     def interval_s(self, signal: str) -> float | None:
         return self.read(_SCHEDULES[signal][0], _seconds)
@@ -94,8 +96,7 @@ class OtelVariables:
         return self.read(_SCHEDULES[signal][1], _timeout_s) or math.inf
 
     def metric_shape(self) -> Layer:
-        shape = {key: self.read(name, parse) for key, (name, parse) in _METRIC_SHAPE.items()}
-        return {key: value for key, value in shape.items() if value is not None}
+        return _given({key: self.read(name, parse) for key, (name, parse) in _METRIC_SHAPE.items()})
 
     def warn_of_unsupported(self) -> None:
         if self.read("OTEL_CONFIG_FILE", str):
@@ -119,6 +120,10 @@ class OtelVariables:
             if (value := self.read(name, parse)) is not None:
                 break
         return name, value
+
+
+def _given(layer: Layer) -> Layer:
+    return {key: value for key, value in layer.items() if value is not None}
 
 
 def _seconds(text: str) -> float:

@@ -1,39 +1,42 @@
 """Decides where each signal goes, from the file and the OTEL_* variables."""
 
-from msgspec.structs import replace
-
 from telemetry.config import addresses
 from telemetry.config.keys import CONNECTION, DEFAULT_INTERVAL_S, Layer
-from telemetry.config.model import Target
+from telemetry.config.model import DEFAULT_TIMEOUT_S, Target
 from telemetry.config.otel import OtelVariables
 
 
 def target_of(signal: str, file: Layer, otel: OtelVariables) -> Target | None:
     fields = _fields(signal, file)
-    protocol_variable, protocol = otel.protocol(signal)
-    if protocol == "grpc" and "endpoint" in fields and fields.get("protocol") != "grpc":
-        # The application speaks gRPC to one place, and the file sends gputap's data to another.
-        if "protocol" not in fields:
-            otel.warn(
-                protocol_variable,
-                "is grpc, but gputap sends to its settings file's endpoint over HTTP; "
-                "set otlp.protocol there to say which it speaks",
-            )
-    else:
-        if protocol:
-            fields["protocol"] = protocol
-        fields |= _fields(signal, otel.endpoints(signal, grpc=fields.get("protocol") == "grpc"))
+    if not _keeps_to_the_file(signal, fields, otel):
+        fields |= _fields(signal, otel.destination(signal, fields.get("protocol")))
         if "endpoint" not in fields:
             return None
-        fields |= _fields(signal, otel.connection(signal))
+        fields |= otel.connection(signal)
 
     if fields.get("protocol") == "grpc":
         fields["endpoint"] = addresses.with_port_and_no_path(fields["endpoint"])
+    fields.setdefault("interval_s", DEFAULT_INTERVAL_S[signal])
     if (interval_s := otel.interval_s(signal)) is not None:
         fields["interval_s"] = interval_s
-    fields.setdefault("interval_s", DEFAULT_INTERVAL_S[signal])
-    target = Target(**fields)
-    return replace(target, timeout_s=min(target.timeout_s, otel.export_timeout_s(signal)))
+    fields["timeout_s"] = min(
+        fields.get("timeout_s", DEFAULT_TIMEOUT_S), otel.export_timeout_s(signal)
+    )
+    return Target(**fields)
+
+
+def _keeps_to_the_file(signal: str, fields: Layer, otel: OtelVariables) -> bool:
+    """Whether the application speaks gRPC to one place, while gputap's file names another."""
+    variable, protocol = otel.protocol(signal)
+    if protocol != "grpc" or "endpoint" not in fields or fields.get("protocol") == "grpc":
+        return False
+    if "protocol" not in fields:
+        otel.warn(
+            variable,
+            "is grpc, but gputap sends to its settings file's endpoint over HTTP; "
+            "set otlp.protocol in that file to say which it should speak",
+        )
+    return True
 
 
 def _fields(signal: str, layer: Layer) -> Layer:
@@ -42,4 +45,7 @@ def _fields(signal: str, layer: Layer) -> Layer:
     if "endpoint" in fields:
         fields["endpoint"] = addresses.with_signal_path(fields["endpoint"], signal)
     own = {key: f"otlp.{signal}.{key}" for key in (*CONNECTION, "interval_s")}
-    return fields | {key: layer[dotted] for key, dotted in own.items() if dotted in layer}
+    fields |= {key: layer[dotted] for key, dotted in own.items() if dotted in layer}
+    if signal == "logs" and "endpoint" in fields:
+        fields["implied"] = own["endpoint"] not in layer
+    return fields

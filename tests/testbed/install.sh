@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the OpenTelemetry Collector, VictoriaMetrics and Jaeger for the tests, in the user's
-# cache. Needs Debian and micromamba. What is already there is skipped.
+# Installs the OpenTelemetry Collector, Prometheus, VictoriaMetrics and Jaeger for the tests, in the
+# user's cache. Needs Debian and micromamba. What is already there is skipped.
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -27,7 +27,8 @@ suite_apt() {
   : >"$dir/status"
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" \
     >"$dir/sources.list"
-  "${apt[@]}" --error-on=any update
+  [[ -e $dir/updated ]] || "${apt[@]}" --error-on=any update
+  : >"$dir/updated"
   "${apt[@]}" "$@"
 }
 
@@ -51,12 +52,20 @@ make_otelcol() {
     -o "$scratch/program" testbed-otelcol
 }
 
-make_victoria-metrics() {
+# from_debian SUITE NAME: the program of the package with the same name.
+from_debian() {
   cd "$scratch"
-  suite_apt trixie download victoria-metrics
-  dpkg-deb -x victoria-metrics_*.deb victoria
-  cp victoria/usr/bin/victoria-metrics program
+  suite_apt "$1" download "$2"
+  dpkg-deb -x "$2"_*.deb "$2"
+  cp "$2/usr/bin/$2" program
+  ./program --version # It may need a newer C library than this machine's.
 }
+
+make_victoria-metrics() { from_debian trixie victoria-metrics; }
+
+# Only sid has Prometheus 3, whose translation of OTLP is the one that gputap's names follow.
+make_prometheus() { from_debian sid prometheus; }
+make_promtool() { from_debian sid promtool; }
 
 make_jaeger-all-in-one() {
   conda_env jaeger jaeger-all-in-one
@@ -69,7 +78,7 @@ exec 9>"$cache/lock"
 flock 9
 
 wanted=()
-for program in victoria-metrics jaeger-all-in-one otelcol; do
+for program in victoria-metrics prometheus promtool jaeger-all-in-one otelcol; do
   [[ -x $cache/bin/$program ]] || wanted+=("$program")
 done
 ((${#wanted[@]})) || exit 0
