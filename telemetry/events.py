@@ -191,6 +191,10 @@ class Batch(Struct, frozen=True):
     version: int = FORMAT_VERSION
     notes: tuple[str, ...] = ()  # What the hook has to tell that does not lessen what it sees.
     collectives: frozenset[str] = frozenset()  # Those of its kernels that move data between GPUs.
+    events_before: int = 0  # In all earlier batches, those of earlier collectors too.
+    # If an earlier collector's checkpoint was lost: the instant from which times, histograms,
+    # sharing and losses count. The hook's own counts are whole all the same.
+    anew_ns: int = 0
 
 
 class Untraced(Struct, frozen=True):

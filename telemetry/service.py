@@ -71,6 +71,7 @@ class Service:
                 pipeline.start_soon(self._share, to_share, exporters)
                 await pipeline.start(self.collector.run, collected)
                 task_status.started()
+            self.collector.checkpoints.close()
             answering.cancel_scope.cancel()
 
     async def _start_otlp(self, nursery: trio.Nursery, delivery: Delivery) -> _Exporter:

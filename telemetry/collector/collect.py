@@ -9,6 +9,7 @@ from pathlib import Path
 
 import trio
 
+from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.collectives import CollectiveMarker
 from telemetry.collector.discovery import Discovery
 from telemetry.collector.levels import (
@@ -50,6 +51,7 @@ class Collector:
         collectives: Iterable[str] = (),
     ) -> None:
         self.tenants = Tenants()
+        self.checkpoints = Checkpoints(directory)
         self._directory = directory
         self._depth = depth
         self._level = level

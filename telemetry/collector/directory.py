@@ -1,8 +1,9 @@
 """The segment directory. Its entries are made by workloads, so none is trusted.
 
-DIR/collector.sock       the socket of the collector that holds DIR's lock
-DIR/UID/ID.seg           a process's segment, in its user's private folder
-DIR/UID/run-XXXXXXXX/    a directory of the same shape, private to one `gputap run`
+DIR/collector.sock         the socket of the collector that holds DIR's lock
+DIR/checkpoints-XXXXXXXX/  the checkpoints of the collectors of one user
+DIR/UID/ID.seg             a process's segment, in its user's private folder
+DIR/UID/run-XXXXXXXX/      a directory of the same shape, private to one `gputap run`
 """
 
 import errno
@@ -24,6 +25,7 @@ MAX_ENTRIES_IN_A_FOLDER = 20_000
 
 _USER_FOLDER = re.compile(r"[0-9]{1,10}")
 _SEGMENT = re.compile(r"[0-9a-f]{32}\.seg")
+_CHECKPOINT_FOLDER = re.compile(r"checkpoints-[0-9a-f]{8}")
 _RUN_FOLDER = re.compile(r"run-\w+")
 
 # Far longer than a new `run` takes to lock its directory.
@@ -100,6 +102,10 @@ def segment_paths(directory: Path) -> list[Path]:
 
 def run_directories(folder: Path) -> list[Path]:
     return _entries(folder, _RUN_FOLDER, folders=True)
+
+
+def checkpoint_folders(directory: Path) -> list[Path]:
+    return _entries(directory, _CHECKPOINT_FOLDER, folders=True)
 
 
 def with_its_runs(directory: Path) -> list[Path]:

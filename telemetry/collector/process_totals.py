@@ -36,6 +36,7 @@ class ProcessTotals:
         self._device_of_op: dict[int, DeviceTotals] = {}
         self._labels: dict[int, OpLabel] = {}
         self._is_first = True
+        self._events = 0
         self.process = describe_process(identity, uid, surroundings, self._offset.refreshed_ns())
         self._sharing = ProcessSharing(tenants, self.process.source, self._started_ns)
         self._last = Batch(
@@ -96,7 +97,9 @@ class ProcessTotals:
             lost=self._losses(reading, ended=ended),
             events=self._reader.events(self._labels, device_ids, to_unix_ns),
             notes=tuple(map(exportable, reading.notes)),
+            events_before=self._events,
         )
+        self._events += len(batch.events)
         batch = self._sharing.mark(batch, self._labels)
         self._last = replace(batch, events=[])
         return batch
@@ -104,7 +107,8 @@ class ProcessTotals:
     def last_batch_because(self, reason: str) -> Batch:
         """Ends the process's series at the last totals that could be read."""
         time_ns = max(boot_ns() + self._offset.refreshed_ns(), self._last.time_ns)
-        return replace(self._last, time_ns=time_ns, ended=True, state="aside", reason=reason)
+        last = replace(self._last, time_ns=time_ns, events_before=self._events)
+        return replace(last, ended=True, state="aside", reason=reason)
 
     async def _take_in_ops(self, reading: Reading) -> None:
         for device in reading.devices[len(self._devices) :]:

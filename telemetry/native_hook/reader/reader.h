@@ -74,6 +74,7 @@ struct gt_device_harvest {
     struct gt_device totals;
     uint64_t busy_ns;            /* The union of timed kernels and graphs. */
     uint64_t last_end_ns;        /* Of those. */
+    uint64_t last_begin_ns;      /* Of the unbroken stretch that ends there. */
     uint64_t long_busy_ns;       /* The union of the long samples among them. */
     uint64_t unfinished;         /* Launches on its live queues that are not known to have ended. */
     uint64_t oldest_ns;          /* Over its live queues; 0 if none is waiting. */
@@ -88,6 +89,7 @@ struct gt_harvest {
     uint64_t launches_dropped; /* The sum of the ops' `dropped`. */
     uint64_t invalid;
     uint64_t not_kept; /* Records beyond GT_MAX_KEPT_RECORDS. They are folded all the same. */
+    uint64_t taken;    /* Records taken from the ring, by earlier readers too. */
     bool resumed;      /* An earlier reader had taken records from this ring. */
     uint32_t device_count;
     struct gt_device_harvest *devices[GT_MAX_DEVICES];
@@ -113,6 +115,11 @@ void gt_reader_close(struct gt_reader *reader);
 
 /* The header as it was when opened. Its start time is no later than that. */
 const struct gt_header *gt_reader_header(const struct gt_reader *reader);
+
+/* What `gt_control.drains` gains when read positions move. Its low half is left for the lineage. */
+enum {
+    GT_DRAIN_SHIFT = 32,
+};
 
 struct gt_turn {
     uint64_t records;

@@ -79,6 +79,15 @@ static inline void gt_introduce_op(struct gt_reader *reader, uint32_t index)
     op->introduced = true;
 }
 
+/* resume.c. Adds what a later reader needs to carry on, once the devices are harvested. */
+void gt_harvest_place(struct gt_reader *reader);
+
+/* Tells writers that read positions have moved. */
+static inline void gt_announce_drain(struct gt_reader *reader)
+{
+    gt_add_release(&gt_shared_header(reader)->control.drains, UINT64_C(1) << GT_DRAIN_SHIFT);
+}
+
 /* counters.c. `count` is the header's, from before the tables were last learnt. */
 void gt_harvest_counters(struct gt_reader *reader, uint32_t count);
 

@@ -1,0 +1,1 @@
+"""What lets a restarted collector carry on: a small file for each segment."""

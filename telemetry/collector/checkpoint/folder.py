@@ -1,0 +1,104 @@
+"""Where checkpoints lie: DIR/checkpoints-XXXXXXXX/UID-ID, for the segment DIR/UID/ID.seg.
+
+Workloads can write to DIR. So the folder is private to the collector's user, is reached through a
+descriptor, and has a name that nobody can take first. Hooks do not look into it.
+"""
+
+import errno
+import os
+import re
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from telemetry.collector.directory import checkpoint_folders
+
+_CHECKPOINT = re.compile(r"([0-9]{1,10})-([0-9a-f]{32})")
+_DRAFT = "draft"
+
+
+class Folder:
+    """It exists only while it is needed. Methods take a segment's path."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._path = directory
+        self._descriptor: int | None = None
+        for path in sorted(checkpoint_folders(directory)):
+            with suppress(OSError):
+                self._open(path)
+                break
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+            with suppress(OSError):
+                self._path.rmdir()
+
+    def read(self, segment: Path, most_bytes: int) -> bytes:
+        """Raises OSError."""
+        if self._descriptor is None:
+            raise FileNotFoundError
+        with open(_name_for(segment), "rb", opener=self._open_file) as file:
+            return file.read(min(most_bytes, os.fstat(file.fileno()).st_size)) or b""
+
+    def write(self, segment: Path, contents: bytes) -> None:
+        """All or nothing, even if we are killed. Raises OSError."""
+        if self._descriptor is not None and os.fstat(self._descriptor).st_nlink == 0:
+            self.close()  # Someone has tidied up.
+        if self._descriptor is None:
+            path = self._directory / f"checkpoints-{os.urandom(4).hex()}"
+            path.mkdir(0o700)
+            self._open(path)
+        # No fsync: it need not outlast the machine, since the process will not.
+        folder = self._descriptor
+        try:
+            with open(_DRAFT, "xb", opener=self._open_file) as file:
+                file.write(contents)
+            os.rename(_DRAFT, _name_for(segment), src_dir_fd=folder, dst_dir_fd=folder)
+        except OSError:
+            self._unlink(_DRAFT)
+            raise
+
+    def remove(self, segment: Path) -> None:
+        self._unlink(_name_for(segment))
+
+    def remove_orphans(self) -> None:
+        """Those whose segment is known to be gone, and what a killed collector was writing."""
+        if self._descriptor is None:
+            return
+        self._unlink(_DRAFT)
+        with suppress(OSError):
+            for match in filter(None, map(_CHECKPOINT.fullmatch, os.listdir(self._descriptor))):
+                if is_gone(self._directory / match[1] / f"{match[2]}.seg"):
+                    self._unlink(match[0])
+
+    def _open(self, path: Path) -> None:
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        status = os.fstat(descriptor)
+        if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            os.close(descriptor)
+            raise PermissionError(errno.EPERM, f"{path} is not private to this user")
+        self._path, self._descriptor = path, descriptor
+
+    def _open_file(self, name: str, flags: int) -> int:
+        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=self._descriptor)
+
+    def _unlink(self, name: str) -> None:
+        if self._descriptor is not None:
+            with suppress(OSError):
+                os.unlink(name, dir_fd=self._descriptor)
+
+
+def is_gone(segment: Path) -> bool:
+    """Not merely out of reach."""
+    try:
+        segment.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def _name_for(segment: Path) -> str:
+    return f"{segment.parent.name}-{segment.stem}"

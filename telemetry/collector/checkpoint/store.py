@@ -1,0 +1,142 @@
+"""The checkpoints of the processes that a collector follows. It is the exporters' Keeper."""
+
+import errno
+import logging
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from telemetry.collector.checkpoint.envelope import (
+    UnusableError,
+    compress,
+    decode_part,
+    seal,
+    unseal,
+)
+from telemetry.collector.checkpoint.folder import Folder
+
+# Gives those of the collector's own parts that may have changed since it was last called.
+Changes = Callable[[], Iterable[tuple[str, object]]]
+
+# A checkpoint takes at most this share of its segment's size, so the room for segments bounds both.
+_SHARE_OF_SEGMENT = 4
+_ALWAYS_ALLOWED_BYTES = 64 << 10
+
+_State = TypeVar("_State")
+
+_log = logging.getLogger("gputap")
+
+
+@dataclass
+class _Checkpoint:
+    segment: Path
+    most_bytes: int
+    changes: Changes
+    parts: dict[str, bytes]  # Compressed.
+    unsaved: dict[str, bytes] = field(default_factory=dict)  # Not yet compressed.
+    hashes: dict[str, int] = field(default_factory=dict)
+    overflowed: bool = False
+
+
+class Checkpoints:
+    """A process that was never added has none, and calls about it do nothing."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._folder = Folder(directory)
+        self._checkpoints: dict[str, _Checkpoint] = {}
+        self._warned: set[str] = set()
+        self._folder.remove_orphans()
+
+    def close(self) -> None:
+        """Saves what has changed, so that a clean stop loses nothing."""
+        for instance_id in self._checkpoints:
+            self.save(instance_id)
+        self._checkpoints.clear()
+        self._folder.remove_orphans()
+        self._folder.close()
+
+    def read(self, segment: Path, segment_bytes: int) -> dict[str, bytes]:
+        """The parts that an earlier collector left. Raises UnusableError."""
+        try:
+            return unseal(self._folder.read(segment, _most_bytes(segment_bytes)))
+        except FileNotFoundError:
+            raise UnusableError("is missing") from None
+        except OSError as error:
+            raise UnusableError(f"cannot be read ({error.strerror})") from None
+
+    def add(
+        self,
+        instance_id: str,
+        segment: Path,
+        segment_bytes: int,
+        changes: Changes,
+        parts: dict[str, bytes],
+    ) -> None:
+        most_bytes = _most_bytes(segment_bytes)
+        self._checkpoints[instance_id] = _Checkpoint(segment, most_bytes, changes, parts)
+
+    def remove(self, instance_id: str) -> None:
+        if checkpoint := self._checkpoints.pop(instance_id, None):
+            self._folder.remove(checkpoint.segment)
+
+    def restored(self, instance_id: str, part: str, kind: type[_State]) -> _State | None:
+        checkpoint = self._checkpoints.get(instance_id)
+        if not checkpoint or part not in checkpoint.parts:
+            return None
+        try:
+            return decode_part(checkpoint.parts[part], kind)
+        except UnusableError as error:
+            self._warn_once(part, f"the part {part} of a checkpoint {error}, so it begins anew")
+            return None
+
+    def keep(self, instance_id: str, part: str, state: object) -> None:
+        if not (checkpoint := self._checkpoints.get(instance_id)):
+            return
+        try:
+            encoded = msgspec.msgpack.encode(state)
+        except OverflowError:  # Only a segment that lies has such totals.
+            checkpoint.overflowed, encoded = True, b""
+        if checkpoint.hashes.get(part) != hash(encoded):
+            checkpoint.hashes[part], checkpoint.unsaved[part] = hash(encoded), encoded
+
+    def save(self, instance_id: str) -> None:
+        if not (checkpoint := self._checkpoints.get(instance_id)):
+            return
+        for part, state in checkpoint.changes():
+            self.keep(instance_id, part, state)
+        if not checkpoint.unsaved:
+            return
+        checkpoint.parts |= {part: compress(each) for part, each in checkpoint.unsaved.items()}
+        checkpoint.unsaved.clear()
+        contents = seal(checkpoint.parts)
+        try:
+            if checkpoint.overflowed or len(contents) > checkpoint.most_bytes:
+                raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+            self._folder.write(checkpoint.segment, contents)
+        except OSError as error:
+            # Exports are about to pass the old one, and carrying on from it would turn them back.
+            self._folder.remove(checkpoint.segment)
+            remedy = (
+                "give the workload a larger segment"
+                if error.errno == errno.EFBIG
+                else "make room there, and let this user write to it"
+            )
+            self._warn_once(
+                remedy,
+                f"cannot write a checkpoint in {self._directory} ({error.strerror}), "
+                f"so a restart would begin times anew; {remedy}",
+            )
+
+    def _warn_once(self, topic: str, message: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            _log.warning("%s", message)
+
+
+def _most_bytes(segment_bytes: int) -> int:
+    return max(segment_bytes // _SHARE_OF_SEGMENT, _ALWAYS_ALLOWED_BYTES)
