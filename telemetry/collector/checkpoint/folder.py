@@ -36,6 +36,15 @@ class Folder:
             with suppress(OSError):
                 self._path.rmdir()
 
+    def make(self) -> Path:
+        """Returns a path to it that no workload can redirect, until `close`. Raises OSError."""
+        # Someone may have tidied it away.
+        if self._descriptor is None or os.fstat(self._descriptor).st_nlink == 0:
+            path = self._directory / f"checkpoints-{os.urandom(4).hex()}"
+            path.mkdir(0o700)
+            self._open(path)
+        return Path(f"/proc/self/fd/{self._descriptor}")
+
     def read(self, segment: Path, most_bytes: int) -> bytes:
         """Raises OSError."""
         if self._descriptor is None:
@@ -45,12 +54,7 @@ class Folder:
 
     def write(self, segment: Path, contents: bytes) -> None:
         """All or nothing, even if we are killed. Raises OSError."""
-        if self._descriptor is not None and os.fstat(self._descriptor).st_nlink == 0:
-            self.close()  # Someone has tidied up.
-        if self._descriptor is None:
-            path = self._directory / f"checkpoints-{os.urandom(4).hex()}"
-            path.mkdir(0o700)
-            self._open(path)
+        self.make()
         # No fsync: it need not outlast the machine, since the process will not.
         folder = self._descriptor
         try:
@@ -80,7 +84,12 @@ class Folder:
         if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             os.close(descriptor)
             raise PermissionError(errno.EPERM, f"{path} is not private to this user")
-        self._path, self._descriptor = path, descriptor
+        if self._descriptor is None:
+            self._descriptor = descriptor
+        else:
+            os.dup2(descriptor, self._descriptor, inheritable=False)
+            os.close(descriptor)
+        self._path = path
 
     def _open_file(self, name: str, flags: int) -> int:
         return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=self._descriptor)

@@ -60,6 +60,14 @@ class Checkpoints:
         self._folder.remove_orphans()
         self._folder.close()
 
+    def shared_folder(self) -> Path | None:
+        """For an exporter's files that outlive any one process. None if it cannot be made."""
+        try:
+            return self._folder.make()
+        except OSError as error:
+            self._cannot_write(error)
+            return None
+
     def read(self, segment: Path, segment_bytes: int) -> dict[str, bytes]:
         """The parts that an earlier collector left. Raises UnusableError."""
         try:
@@ -121,16 +129,19 @@ class Checkpoints:
         except OSError as error:
             # Exports are about to pass the old one, and carrying on from it would turn them back.
             self._folder.remove(checkpoint.segment)
-            remedy = (
-                "give the workload a larger segment"
-                if error.errno == errno.EFBIG
-                else "make room there, and let this user write to it"
-            )
-            self._warn_once(
-                remedy,
-                f"cannot write a checkpoint in {self._directory} ({error.strerror}), "
-                f"so a restart would begin times anew; {remedy}",
-            )
+            self._cannot_write(error)
+
+    def _cannot_write(self, error: OSError) -> None:
+        remedy = (
+            "give the workload a larger segment"
+            if error.errno == errno.EFBIG
+            else "make room there, and let this user write to it"
+        )
+        self._warn_once(
+            remedy,
+            f"cannot write a checkpoint in {self._directory} ({error.strerror}), "
+            f"so a restart would begin times anew; {remedy}",
+        )
 
     def _warn_once(self, topic: str, message: str) -> None:
         if topic not in self._warned:
