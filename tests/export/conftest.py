@@ -1,5 +1,6 @@
 import pytest
 
+from tests.export.grpc_receiver import GrpcReceiver
 from tests.export.receiver import Receiver
 from tests.testbed.backends import running_backends
 
@@ -13,5 +14,12 @@ def backends(tmp_path_factory):
 @pytest.fixture
 async def receiver(nursery):
     receiver = Receiver()
+    await nursery.start(receiver.serve)
+    return receiver
+
+
+@pytest.fixture
+async def grpc_receiver(nursery):
+    receiver = GrpcReceiver()
     await nursery.start(receiver.serve)
     return receiver

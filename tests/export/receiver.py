@@ -1,11 +1,27 @@
 """A receiver on loopback that shows the faults which a real backend cannot be made to show."""
 
 import gzip
+import json
+import math
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import h11
 import trio
+from google.protobuf.json_format import ParseDict
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
+
+REQUESTS = {
+    "metrics": ExportMetricsServiceRequest,
+    "traces": ExportTraceServiceRequest,
+    "logs": ExportLogsServiceRequest,
+}
 
 
 @dataclass
@@ -17,26 +33,69 @@ class Reply:
 
 HANG, HANG_UP, ENDLESS = "hang", "hang up", "endless"
 
+RETRYABLE = [Reply(status) for status in (429, 502, 503, 504)]
+FINAL = [Reply(status) for status in (400, 401, 403, 404, 405, 408, 413, 415, 500, 501)]
+
+
+def partial(rejected, message=""):
+    """A partial success. Its bytes are the same for every signal."""
+    success = {"rejected_spans": rejected, "error_message": message}
+    return Reply(200, ExportTraceServiceResponse(partial_success=success).SerializeToString())
+
+
+def from_json(signal, text):
+    """OTLP's JSON as protobuf."""
+
+    def with_base64_ids(message):
+        for key in message.keys() & {"traceId", "spanId", "parentSpanId"}:
+            message[key] = b64encode(bytes.fromhex(message[key])).decode()
+        return message
+
+    parsed = json.loads(text, object_hook=with_base64_ids)
+    return ParseDict(parsed, REQUESTS[signal]()).SerializeToString()
+
 
 @dataclass
 class Request:
     signal: str
     headers: dict
-    body: bytes
+    body: bytes  # Protobuf, however it came.
     time: float
     reply: object
 
 
-class Receiver:
-    """Answers with each reply in `script`, and then with `default[signal]`."""
+class Scripted:
+    """Answers with each reply in `script`, and then with `default[signal]`.
+
+    It has no route for a signal that `default` lacks, and only counts those requests.
+    """
+
+    no_route, too_large = Reply(404), Reply(413)
 
     def __init__(self):
         self.script = []
         self.default = {"metrics": Reply(), "traces": Reply()}
+        self.max_bytes = math.inf
         self.requests = []
+        self.unrouted = 0
 
     def accepted(self, signal):
         return [r.body for r in self.requests if r.signal == signal and r.reply == Reply()]
+
+    def reply_to(self, signal, headers, body):
+        if signal not in self.default:
+            self.unrouted += 1
+            return self.no_route
+        if len(body) > self.max_bytes:
+            reply = self.too_large
+        else:
+            reply = self.script.pop(0) if self.script else self.default[signal]
+        self.requests.append(Request(signal, headers, body, trio.current_time(), reply))
+        return reply
+
+
+class Receiver(Scripted):
+    protocol = "http/protobuf"
 
     async def serve(self, tls=None, task_status=trio.TASK_STATUS_IGNORED):
         (listener,) = await trio.open_tcp_listeners(0, host="127.0.0.1")
@@ -52,9 +111,9 @@ class Receiver:
             if headers.get("content-encoding") == "gzip":
                 body = gzip.decompress(body)
             signal = head.target.decode().rpartition("/")[2]
-            reply = self.script.pop(0) if self.script else self.default[signal]
-            self.requests.append(Request(signal, headers, body, trio.current_time(), reply))
-            await _write_reply(stream, reply)
+            if headers.get("content-type") == "application/json":
+                body = from_json(signal, body)
+            await _write_reply(stream, self.reply_to(signal, headers, body))
 
 
 async def _read_request(stream):

@@ -11,7 +11,7 @@ class Health:
     def __init__(self, delivery: Delivery) -> None:
         self._delivery = delivery
         self._errors: dict[str, str] = {}
-        # By signal. An outage that stops both is announced for only the first.
+        # By signal. An outage that stops several is announced for only the first.
         self._announced: set[str] = set()
 
     def failing(self, signal: str) -> bool:

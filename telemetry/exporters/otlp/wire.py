@@ -1,4 +1,4 @@
-"""What both signals share on the wire: integer ranges, the scope, and the size of a request."""
+"""What the signals share on the wire: integer ranges, the scope, and the size of a request."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,6 +8,7 @@ from gputap import __version__
 
 SCOPE_NAME = "gputap"
 SCOPE_VERSION = __version__
+USER_AGENT = f"gputap/{__version__}"
 
 INT64_MAX = 2**63 - 1
 # Uncompressed. Many servers refuse more than 4 MiB.
@@ -19,7 +20,7 @@ class Part(Struct, frozen=True):
     """An encoded export request for one process. Joined end to end, parts are one request."""
 
     instance_id: str
-    items: int  # Points or spans.
+    items: int  # Points, spans or log records.
     body: bytes
 
 

@@ -1,0 +1,35 @@
+"""Puts requests through an Endpoint alone."""
+
+import math
+from itertools import pairwise
+
+import trio
+
+from telemetry.config import Target
+from telemetry.events import Delivery
+from telemetry.exporters.otlp.endpoint import Endpoint
+from telemetry.exporters.otlp.health import Health
+from telemetry.exporters.otlp.wire import Part
+
+TEN_POINTS = [Part("p", 10, b"body")]
+
+
+def endpoint_at(url, signal="metrics", closing=False, **fields):
+    if fields.get("protocol") != "grpc":
+        url += "/v1/" + signal.replace("spans", "traces")
+    # A virtual clock would jump to any timeout while the bytes are on their way.
+    target = Target(url, 60, **{"timeout_s": math.inf} | fields)
+    event = trio.Event()
+    if closing:
+        event.set()
+    return Endpoint(signal, target, Health(Delivery(target.origin)), event)
+
+
+async def deliver(url, parts=TEN_POINTS, **options):
+    """Returns how many items were rejected."""
+    async with endpoint_at(url, **options) as endpoint:
+        return await endpoint.deliver(parts)
+
+
+def waits(receiver):
+    return [after.time - before.time for before, after in pairwise(receiver.requests)]
