@@ -73,12 +73,33 @@ class Counter(Struct, frozen=True, gc=False):
         return Counter(self.samples + other.samples, self.total + other.total)
 
 
+class Exponential(Struct, frozen=True):
+    """Weighted counts in OpenTelemetry's base-2 buckets, which are of seconds."""
+
+    scale: int
+    zeros: int
+    counts: dict[int, int]  # By index; an empty bucket is absent.
+    sum_ns: float
+
+    def __add__(self, other: "Exponential") -> "Exponential":
+        indexes = self.counts.keys() | other.counts.keys()
+        counts = {i: self.counts.get(i, 0) + other.counts.get(i, 0) for i in indexes}
+        return Exponential(self.scale, self.zeros + other.zeros, counts, self.sum_ns + other.sum_ns)
+
+
 class Histogram(Struct, frozen=True):
     """Weighted counts: bucket i holds values up to and including `bounds_ns[i]`."""
 
     bounds_ns: tuple[int, ...]
     counts: tuple[int, ...]  # One more than the bounds.
     sum_ns: float
+    exponential: Exponential | None = None  # The same samples, for as long as it was asked for.
+
+    def __add__(self, other: "Histogram") -> "Histogram":
+        counts = tuple(a + b for a, b in zip(self.counts, other.counts, strict=True))
+        ours, theirs = self.exponential, other.exponential
+        exponential = ours + theirs if ours and theirs else ours or theirs
+        return Histogram(self.bounds_ns, counts, self.sum_ns + other.sum_ns, exponential)
 
 
 class Memory(Struct, frozen=True):

@@ -52,6 +52,7 @@ class Service:
             max_level=settings.max_level,
             overhead_budget=None if transient else settings.overhead_budget,
             collectives=settings.collectives,
+            exponential=settings.histograms == "exponential",
         )
 
     async def run(

@@ -49,6 +49,7 @@ class Collector:
         max_level: Level | None = None,
         overhead_budget: float | None = None,
         collectives: Iterable[str] = (),
+        exponential: bool = False,
     ) -> None:
         self.tenants = Tenants()
         self.checkpoints = Checkpoints(directory)
@@ -58,6 +59,7 @@ class Collector:
         self._max_level = max_level
         self._overhead_budget = overhead_budget
         self._collectives = Collectives(collectives)
+        self._exponential = exponential
         self._pump = Pump()
         self._demangler = Demangler()
         self._stopping = trio.Event()
@@ -141,6 +143,8 @@ class Collector:
                     segment.close()
                     continue
                 self._paths[instance_id], self._followed[instance_id] = path, segment
+                if self._exponential:
+                    segment.reader.fold_exponential()
                 self._pump.add(segment.reader)
                 followers.start_soon(self._follow, segment, totals, batches)
 

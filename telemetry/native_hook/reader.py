@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from telemetry.errors import SegmentError
-from telemetry.events import Counter, Event, Histogram, Level, Memory
+from telemetry.events import Counter, Event, Level, Memory
 from telemetry.native_hook import vocabulary as words
 from telemetry.native_hook.bindings import c, ffi, last_os_error, reader_library
+from telemetry.native_hook.histograms import histogram_of
 from telemetry.native_hook.readings import (
     CounterReading,
     DeviceReading,
@@ -22,7 +23,6 @@ from telemetry.native_hook.records import OpLabel, call_of, launch_of
 Depth = Literal["totals", "metrics", "slowest", "all"]
 
 _native = reader_library()
-_BOUNDS_NS = tuple(_native.gt_histogram_bounds_ns)
 
 
 class SegmentReader:
@@ -55,6 +55,11 @@ class SegmentReader:
 
     def request_budget(self, overhead_budget: float | None) -> None:
         _native.gt_reader_request_budget(self.handle, round((overhead_budget or 0) * 1e6))
+
+    def fold_exponential(self) -> None:
+        """Gives histograms their exponential buckets too. Call it before the first drain."""
+        if not _native.gt_reader_fold_exponential(self.handle):
+            raise MemoryError
 
     def identity(self) -> Identity:
         header = _native.gt_reader_header(self.handle)
@@ -96,7 +101,7 @@ class SegmentReader:
                 "span_buffer_full": harvest.not_kept,
                 **{cause: header.lost[code] for code, cause in words.LOSSES.items()},
             },
-            devices=[self._device(harvest.devices[i]) for i in range(harvest.device_count)],
+            devices=[self._device(i) for i in range(harvest.device_count)],
             new_ops=new_ops,
             ops=[_op_reading(op) for op in ops],
             counters=tuple(
@@ -143,7 +148,9 @@ class SegmentReader:
             sampled=not totals.flags & (c.GT_OP_IN_GRAPH | c.GT_OP_UNTIMED),
         )
 
-    def _device(self, device: Any) -> DeviceReading:
+    def _device(self, index: int) -> DeviceReading:
+        device = self._harvest.devices[index]
+        fine = _native.gt_reader_exponentials(self.handle, index) or None
         totals = device.totals
         return DeviceReading(
             uuid=self._string(totals.uuid),
@@ -160,8 +167,8 @@ class SegmentReader:
             last_end_ns=device.last_end_ns,
             unfinished=device.unfinished,
             oldest_ns=device.oldest_ns,
-            kernel_duration=_histogram(device.kernel_duration),
-            queue_delay=_histogram(device.queue_delay),
+            kernel_duration=histogram_of(device.kernel_duration, fine and fine.kernel_duration),
+            queue_delay=histogram_of(device.queue_delay, fine and fine.queue_delay),
             suspects=tuple(device.suspects.ops[0 : device.suspects.count]),
             suspects_complete=device.suspects.complete,
             long_busy_ns=device.long_busy_ns,
@@ -230,7 +237,3 @@ def _memory(totals: Any) -> Memory:
             error: counts[code] for code, error in words.ALLOCATION_ERRORS.items() if counts[code]
         },
     )
-
-
-def _histogram(histogram: Any) -> Histogram:
-    return Histogram(_BOUNDS_NS, tuple(histogram.counts), histogram.sum_ns)

@@ -16,6 +16,16 @@ static inline void histogram_add(struct gt_histogram *histogram, uint64_t ns, ui
     histogram->sum_ns += (double)(int64_t)ns * weight;
 }
 
+static inline void add_to_exponentials(struct gt_exponentials *histograms,
+                                       const struct gt_record *record)
+{
+    const struct gt_launch_detail *launch = &record->launch;
+    gt_exponential_add(&histograms->kernel_duration, gt_duration_of(record), launch->weight);
+    if (launch->dispatch_ns)
+        gt_exponential_add(&histograms->queue_delay, record->begin_ns - launch->dispatch_ns,
+                           launch->weight);
+}
+
 static inline void keep_if_all_are(struct gt_reader *reader, const struct gt_record *record)
 {
     if (reader->reading != GT_READ_ALL)
@@ -91,6 +101,8 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
         if (record->launch.dispatch_ns)
             histogram_add(&device->queue_delay, record->begin_ns - record->launch.dispatch_ns,
                           weight);
+        if (gt_unlikely(reader->exponential))
+            add_to_exponentials(&reader->exponential[op->fold.totals.device].folded, record);
     }
     if (gt_unlikely(duration_ns >= op->slow_from_ns) && reader->reading == GT_READ_SLOWEST)
         op->slow_from_ns = gt_keep_if_slowest(&reader->slowest[kind], record);

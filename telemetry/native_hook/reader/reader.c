@@ -121,6 +121,7 @@ void gt_reader_close(struct gt_reader *reader)
         free(reader->devices[i]);
     free(reader->ops);
     free(reader->counters);
+    free(reader->exponential);
     free(reader->kept);
     free(reader->harvest.ops);
     free(reader->harvest.counters);

@@ -23,7 +23,10 @@ enum {
     GT_SLOWEST_OF_AN_OP = 4,      /* Or one slow kernel would leave no room for the others. */
     GT_MAX_KEPT_RECORDS = 131072, /* Between two harvests. */
     GT_BOUNDS = 15,
-    GT_LONG_SAMPLE_NS = 1000000, /* One that is shorter holds no whole time slice of another's. */
+    GT_SCALE = 3,                 /* Of exponential histograms: eight buckets to a doubling. */
+    GT_LOWEST_INDEX = -240,       /* Just above 2^-30 s, so below a nanosecond. */
+    GT_EXPONENTIAL_BUCKETS = 520, /* Enough for any 64-bit count of nanoseconds. */
+    GT_LONG_SAMPLE_NS = 1000000,  /* One that is shorter holds no whole time slice of another's. */
 };
 
 extern const uint64_t gt_histogram_bounds_ns[GT_BOUNDS];
@@ -31,6 +34,18 @@ extern const uint64_t gt_histogram_bounds_ns[GT_BOUNDS];
 struct gt_histogram {
     uint64_t counts[GT_BOUNDS + 1];
     double sum_ns;
+};
+
+/* OpenTelemetry's base-2 buckets, of seconds: `counts[i]` has index GT_LOWEST_INDEX + i. */
+struct gt_exponential {
+    uint64_t zeros;
+    double sum_ns;
+    uint64_t counts[GT_EXPONENTIAL_BUCKETS];
+};
+
+struct gt_exponentials {
+    struct gt_exponential kernel_duration;
+    struct gt_exponential queue_delay;
 };
 
 /* The part of an op's figures that is from records of GT_LONG_SAMPLE_NS or more. */
@@ -120,6 +135,13 @@ const struct gt_header *gt_reader_header(const struct gt_reader *reader);
 enum {
     GT_DRAIN_SHIFT = 32,
 };
+
+/* Before the first drain. Returns false if memory has run out. */
+bool gt_reader_fold_exponential(struct gt_reader *reader);
+
+/* A device's, as of the last harvest. NULL unless they were asked for. */
+const struct gt_exponentials *gt_reader_exponentials(const struct gt_reader *reader,
+                                                     uint32_t device);
 
 struct gt_turn {
     uint64_t records;

@@ -27,6 +27,10 @@ struct gt_device_state {
     struct gt_device_harvest harvest;
 };
 
+struct gt_exponential_state {
+    struct gt_exponentials folded, harvested;
+};
+
 /* The slowest launches of one kind. Failed memory calls take the place of kind 0. */
 struct gt_slowest {
     uint32_t count;
@@ -48,6 +52,7 @@ struct gt_reader {
     struct gt_device_state *devices[GT_MAX_DEVICES];
     struct gt_op_state *ops;
     struct gt_counter_state *counters;
+    struct gt_exponential_state *exponential; /* By device. NULL unless asked for. */
 
     uint64_t invalid, not_kept;
     struct gt_slowest slowest[GT_OP_FILL + 1];
@@ -90,6 +95,10 @@ static inline void gt_announce_drain(struct gt_reader *reader)
 
 /* counters.c. `count` is the header's, from before the tables were last learnt. */
 void gt_harvest_counters(struct gt_reader *reader, uint32_t count);
+
+/* histogram.c. */
+void gt_exponential_add(struct gt_exponential *histogram, uint64_t ns, uint32_t weight);
+void gt_harvest_exponential(struct gt_reader *reader);
 
 /* slowest.c. Returns a duration that later launches of the record's op must reach to be kept. */
 uint64_t gt_keep_if_slowest(struct gt_slowest *slowest, const struct gt_record *record);
