@@ -3,9 +3,11 @@
 import heapq
 from collections.abc import Collection, Iterable, Mapping
 
+from msgspec import Struct
+
 from telemetry.events import OTHER, Counter, Work
 
-# The share of a name's score that is left after one update.
+# The share of a name's score that is left after an update that may evict.
 _DECAY = 0.5
 # A name takes a held slot only with this many times the holder's score.
 _HYSTERESIS = 2.0
@@ -13,7 +15,7 @@ _NOTHING = Work()
 _UNREAD = Counter()
 
 
-class SeriesBudget:
+class SeriesBudget(Struct):
     """Splits ever-growing totals by name between a few series and OTHER.
 
     Each update's increments go to a name's own series if it holds a slot, and to OTHER if not.
@@ -21,12 +23,11 @@ class SeriesBudget:
     were ever returned add up to the true total. A name that regains a slot resumes its series.
     """
 
-    def __init__(self, slots: int) -> None:
-        self._slots = slots
-        self._seen: dict[str, Work] = {}
-        self._scores: dict[str, float] = {}
-        self._series: dict[str, Work] = {}
-        self._holders: set[str] = set()
+    slots: int  # May change between updates.
+    seen: dict[str, Work] = {}
+    scores: dict[str, float] = {}
+    series: dict[str, Work] = {}
+    holders: set[str] = set()
 
     def update(self, totals: Mapping[str, Work], *, may_evict: bool = True) -> dict[str, Work]:
         """Returns the series to publish now.
@@ -35,53 +36,54 @@ class SeriesBudget:
         this one reached its reader.
         """
         increments = {
-            name: _increment(self._seen.get(name, _NOTHING), total)
+            name: _increment(self.seen.get(name, _NOTHING), total)
             for name, total in totals.items()
-            if total != self._seen.get(name, _NOTHING)
+            if total != self.seen.get(name, _NOTHING)
         }
         for name, increment in increments.items():
-            self._seen[name] = self._seen.get(name, _NOTHING) + increment
-        self._score(increments)
+            self.seen[name] = self.seen.get(name, _NOTHING) + increment
+        self._score(increments, _DECAY if may_evict else 1)
         self._assign(increments, may_evict)
         for name, increment in increments.items():
-            owner = name if name in self._holders else OTHER
-            self._series[owner] = self._series.get(owner, _NOTHING) + increment
-        published = [*sorted(self._holders), OTHER]
-        return {name: self._series[name] for name in published if name in self._series}
+            owner = name if name in self.holders else OTHER
+            self.series[owner] = self.series.get(owner, _NOTHING) + increment
+        published = [*sorted(self.holders), OTHER]
+        return {name: self.series[name] for name in published if name in self.series}
 
-    def _score(self, increments: Mapping[str, Work]) -> None:
+    def _score(self, increments: Mapping[str, Work], decay: float) -> None:
         # A name with no time, such as a graph's kernel, competes as if its launches were typical.
-        timed = [work for work in self._seen.values() if work.time_ns]
+        timed = [work for work in self.seen.values() if work.time_ns]
         launches = sum(work.timed + work.estimated for work in timed)
         typical_ns = sum(work.time_ns or 0 for work in timed) / launches if launches else 1.0
-        scores = {name: score * _DECAY for name, score in self._scores.items()}
+        scores = {name: score * decay for name, score in self.scores.items()}
         for name, work in increments.items():
             untimed = work.launches if work.time_ns is None else work.in_graphs
             untimed -= work.timed_in_graphs
             scores[name] = scores.get(name, 0) + (work.time_ns or 0) + untimed * typical_ns
-        self._scores = scores
+        self.scores = scores
 
     def _assign(self, active: Iterable[str], may_evict: bool) -> None:
-        score = self._scores.__getitem__
-        weakest_last = sorted(self._holders, key=lambda name: (score(name), name), reverse=True)
-        waiting = (name for name in active if name not in self._holders and name != OTHER)
-        for name in heapq.nlargest(self._slots, waiting, key=score):
-            if len(self._holders) >= self._slots:
+        score = self.scores.__getitem__
+        weakest_last = sorted(self.holders, key=lambda name: (score(name), name), reverse=True)
+        while may_evict and len(self.holders) > self.slots:
+            self.holders.remove(weakest_last.pop())
+        waiting = (name for name in active if name not in self.holders and name != OTHER)
+        for name in heapq.nlargest(self.slots, waiting, key=score):
+            if len(self.holders) >= self.slots:
                 if not (may_evict and weakest_last):
                     break
                 if score(name) <= _HYSTERESIS * score(weakest_last[-1]):
                     break
-                self._holders.remove(weakest_last.pop())
-            self._holders.add(name)
+                self.holders.remove(weakest_last.pop())
+            self.holders.add(name)
 
 
-class CounterSeries:
+class CounterSeries(Struct):
     """Splits hardware counters as a SeriesBudget has split their kernels, with its guarantees."""
 
-    def __init__(self) -> None:
-        # Both by kernel and counter.
-        self._seen: dict[tuple[str, str], Counter] = {}
-        self._series: dict[tuple[str, str], Counter] = {}
+    # Both by kernel and counter.
+    seen: dict[tuple[str, str], Counter] = {}
+    series: dict[tuple[str, str], Counter] = {}
 
     def update(
         self, totals: Mapping[str, Mapping[str, Counter]], holders: Collection[str]
@@ -90,13 +92,13 @@ class CounterSeries:
         for kernel, counters in totals.items():
             owner = kernel if kernel in holders else OTHER
             for name, now in counters.items():
-                before = self._seen.get((kernel, name), _UNREAD)
+                before = self.seen.get((kernel, name), _UNREAD)
                 if now.samples > before.samples:
-                    self._seen[kernel, name] = now
+                    self.seen[kernel, name] = now
                     gained = Counter(now.samples - before.samples, max(now.total - before.total, 0))
-                    self._series[owner, name] = self._series.get((owner, name), _UNREAD) + gained
+                    self.series[owner, name] = self.series.get((owner, name), _UNREAD) + gained
         return {
-            key: sums for key, sums in self._series.items() if key[0] in holders or key[0] == OTHER
+            key: sums for key, sums in self.series.items() if key[0] in holders or key[0] == OTHER
         }
 
 
