@@ -38,19 +38,23 @@ conda_env() {
 
 # Each of these leaves its program at $scratch/program.
 
-# Debian has the Collector's components as Go sources, and no program made of them.
-make_otelcol() {
+# compile NAME PACKAGE: the Go program in that folder, against the sources in that Debian package.
+compile() {
   local gopath=$scratch/go-libs/usr/share/gocode debs=$scratch/apt-sid/archives deb version
-  conda_env go 'go-nocgo>=1.26'
-  suite_apt sid install --download-only --no-install-recommends golang-opentelemetry-collector-dev
-  for deb in "$debs"/golang-*.deb; do dpkg-deb -x "$deb" "$scratch/go-libs"; done
-  version=$(dpkg-deb -f "$debs"/golang-opentelemetry-collector-dev_*.deb Version)
-  cp -r "$here/otelcol" "$gopath/src/testbed-otelcol"
+  [[ -x $scratch/go/bin/go ]] || conda_env go 'go-nocgo>=1.26'
+  suite_apt sid install --download-only --no-install-recommends "$2"
+  version=$(dpkg-deb -f "$debs/$2"_*.deb Version)
+  for deb in "$debs"/golang-*.deb; do dpkg-deb -x "$deb" "$scratch/go-libs" && rm "$deb"; done
+  cp -r "$here/$1" "$gopath/src/testbed-$1"
   env -u GOROOT GO111MODULE=off GOPATH="$gopath" GOCACHE="$scratch/go-cache" GOFLAGS= \
     GOTOOLCHAIN=local GOPROXY=off CGO_ENABLED=0 XDG_CONFIG_HOME="$scratch/go-config" \
     "$scratch/go/bin/go" build -ldflags "-s -w -X main.version=$version" \
-    -o "$scratch/program" testbed-otelcol
+    -o "$scratch/program" "testbed-$1"
 }
+
+# Debian has the Collector's components as Go sources, and no program made of them.
+make_otelcol() { compile otelcol golang-opentelemetry-collector-dev; }
+make_otlp-names() { compile otlp-names golang-github-prometheus-otlptranslator-dev; }
 
 # from_debian SUITE NAME: the program of the package with the same name.
 from_debian() {
@@ -63,7 +67,7 @@ from_debian() {
 
 make_victoria-metrics() { from_debian trixie victoria-metrics; }
 
-# Only sid has Prometheus 3, whose translation of OTLP is the one that gputap's names follow.
+# Only sid has Prometheus 3.
 make_prometheus() { from_debian sid prometheus; }
 make_promtool() { from_debian sid promtool; }
 
@@ -78,7 +82,7 @@ exec 9>"$cache/lock"
 flock 9
 
 wanted=()
-for program in victoria-metrics prometheus promtool jaeger-all-in-one otelcol; do
+for program in victoria-metrics prometheus promtool jaeger-all-in-one otelcol otlp-names; do
   [[ -x $cache/bin/$program ]] || wanted+=("$program")
 done
 ((${#wanted[@]})) || exit 0
