@@ -3,24 +3,31 @@
 import os
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import trio
 
-from telemetry.collector.collect import Collector
+from telemetry.collector.collect import BATCH_INTERVAL_S, Collector
 from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.levels import LevelAnswer, LevelRequest
+from telemetry.collector.own_identity import describe_collector
 from telemetry.collector.sharing.outsiders import watch_outsiders
 from telemetry.collector.station import LEVEL_REQUEST, STATUS_REQUEST, answer_requests
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
+from telemetry.exporters.prometheus.listener import url_of
+from telemetry.exporters.prometheus.shelf import Shelf
+from telemetry.exporters.self_watch import SelfWatch
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
 from telemetry.native_hook.reader import Depth
 
 # An exporter only files a batch away before it takes the next, so these rarely hold any.
 _CHANNEL_BATCHES = 16
+# When there is no OTLP interval to follow.
+_GAUGE_INTERVAL_S = 10.0
 
 _Exporter = trio.MemorySendChannel[Batch | HostGauges]
 
@@ -28,6 +35,7 @@ _Exporter = trio.MemorySendChannel[Batch | HostGauges]
 class Service:
     """`observe` sees every batch. A dead process's segment goes once its totals are delivered;
     or at once if there is no backend, or with `transient`, when no collector will come after.
+    On `web`, it serves /metrics and the probes.
     """
 
     def __init__(
@@ -37,10 +45,13 @@ class Service:
         observe: Callable[[Batch], None],
         *,
         transient: bool = False,
+        web: socket.socket | None = None,
     ) -> None:
         self._directory = directory
         self._settings = settings
         self._observe = observe
+        self._transient = transient
+        self._web = web
         self._waits_for_backend = settings.exports_metrics and not transient
         self._board = StatusBoard()
         exports = settings.exports_metrics or settings.exports_spans
@@ -54,6 +65,10 @@ class Service:
             collectives=settings.collectives,
             exponential=settings.histograms == "exponential",
         )
+        self.watch = SelfWatch(describe_collector(directory), self.delivery, BATCH_INTERVAL_S)
+        release = self.collector.release
+        self._shelf = Shelf(settings, self.collector.checkpoints, release) if web else None
+        self._release = self._shelf.release if self._shelf else release
 
     async def run(
         self,
@@ -64,13 +79,19 @@ class Service:
         """Until `collector.stop()`; then read every segment once more, and flush the exporters."""
         async with trio.open_nursery() as answering:
             answering.start_soon(answer_requests, listener, self._reply)
+            if self._web and self._shelf:
+                from telemetry.exporters.prometheus.pages import serve_pages  # Seldom needed.
+
+                answering.start_soon(serve_pages, self._web, self._shelf, self.watch)
             async with trio.open_nursery() as pipeline:
                 exporters = (
                     [await self._start_otlp(pipeline, self.delivery)] if self.delivery else []
                 )
                 collected, to_share = trio.open_memory_channel[Batch](_CHANNEL_BATCHES)
+                self.watch.channels = [collected, *exporters]
                 pipeline.start_soon(self._share, to_share, exporters)
                 await pipeline.start(self.collector.run, collected)
+                self.watch.phase = "collecting"
                 task_status.started()
             self.collector.checkpoints.close()
             answering.cancel_scope.cancel()
@@ -79,30 +100,45 @@ class Service:
         from telemetry.exporters.otlp import export_otlp  # Slow to import, and often not needed.
 
         send, receive = trio.open_memory_channel[Batch | HostGauges](_CHANNEL_BATCHES)
-        await nursery.start(export_otlp, receive, self._settings, delivery, self.collector.release)
+        export = partial(
+            export_otlp,
+            vitals=None if self._transient else self.watch.vitals,
+            on_spans_lost=self._shelf.set_spans_lost if self._shelf else None,
+        )
+        await nursery.start(export, receive, self._settings, delivery, self._release)
         return send
 
     async def _share(
         self, batches: trio.MemoryReceiveChannel[Batch], exporters: list[_Exporter]
     ) -> None:
+        metrics = self._settings.metrics
+        gauge_interval_s = metrics.interval_s if metrics else _GAUGE_INTERVAL_S
+
         async def export(item: Batch | HostGauges) -> None:
+            if self._shelf and isinstance(item, Batch):
+                self._shelf.put(item)
+            elif self._shelf and isinstance(item, HostGauges):
+                self._shelf.put_gauges(item, gauge_interval_s)
             for exporter in exporters:
                 await exporter.send(item)
 
         async with trio.open_nursery() as watching:
-            if self._settings.metrics and self._settings.device_gauges:
-                watching.start_soon(watch_gauges, self._settings.metrics.interval_s, export)
+            if (metrics or self._shelf) and self._settings.device_gauges:
+                watching.start_soon(watch_gauges, gauge_interval_s, export)
             if self._settings.device_gauges:
                 watching.start_soon(watch_outsiders, self.collector.tenants)
             async for batch in batches:
                 self._board.add(batch)
+                self.watch.add(batch)
                 self._observe(batch)
                 await export(batch)
                 if batch.ended and not self._waits_for_backend:
-                    self.collector.release(batch.process.instance_id)
+                    self._release(batch.process.instance_id)
             watching.cancel_scope.cancel()
         for exporter in exporters:
             exporter.close()
+        if self._shelf:
+            await self._shelf.await_last_scrape()
 
     def _reply(self, request: bytes, uid: int) -> bytes:
         if request == STATUS_REQUEST:
@@ -113,7 +149,9 @@ class Service:
 
     def _status_for(self, uid: int) -> DirectoryStatus:
         directory = os.fsencode(self._directory).decode(errors="replace")
-        return DirectoryStatus(directory, os.getpid(), self.delivery, self._board.processes(uid))
+        processes = self._board.processes(uid)
+        listen = url_of(self._web) if self._web else None
+        return DirectoryStatus(directory, os.getpid(), self.delivery, processes, listen=listen)
 
     def _change_levels(self, body: bytes, uid: int) -> LevelAnswer:
         try:

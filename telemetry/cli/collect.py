@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
 
 import trio
@@ -16,6 +17,7 @@ from telemetry.collector.station import take_station
 from telemetry.config import Settings
 from telemetry.errors import SettingsError
 from telemetry.events import Batch
+from telemetry.exporters.prometheus.listener import open_listener, url_of
 from telemetry.exporters.summary import describe
 from telemetry.service import Service
 
@@ -32,25 +34,32 @@ def main(arguments: Namespace) -> int:
             "lower the one or raise the other"
         )
     allow_many_segments()
-    with take_station(directory) as listener:
-        trio.run(_serve_until_signalled, directory, settings, listener)
+    with (
+        take_station(directory) as listener,
+        open_listener(*settings.listen) if settings.listen else nullcontext() as web,
+    ):
+        trio.run(_serve_until_signalled, directory, settings, listener, web)
     return 0
 
 
 async def _serve_until_signalled(
-    directory: Path, settings: Settings, listener: socket.socket
+    directory: Path, settings: Settings, listener: socket.socket, web: socket.socket | None
 ) -> None:
-    service = Service(directory, settings, _log_if_ended)
+    service = Service(directory, settings, _log_if_ended, web=web)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
             await nursery.start(service.run, listener)
-            if service.delivery:
-                _log.info("collecting from %s for %s", directory, service.delivery.destination)
+            outlets = [service.delivery.destination] if service.delivery else []
+            outlets += [f"{url_of(web)}/metrics"] if web else []
+            if outlets:
+                _log.info("collecting from %s for %s", directory, " and ".join(outlets))
             else:
                 _log.info(
-                    "collecting from %s; to export, set OTEL_EXPORTER_OTLP_ENDPOINT", directory
+                    "collecting from %s; to export, set OTEL_EXPORTER_OTLP_ENDPOINT or --listen",
+                    directory,
                 )
             await anext(signals)
+            service.watch.phase = "stopping"
             service.collector.stop()
     if service.delivery:
         _log.info("%s", describe_delivery(service.delivery))

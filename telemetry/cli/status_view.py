@@ -27,6 +27,8 @@ def render_directory(page: Page, status: DirectoryStatus) -> None:
         collector = "no collector; start one with 'gputap collect'"
     else:
         collector = f"collector {status.collector_pid}"
+    if status.listen:
+        collector += f" · {safe(status.listen)}/metrics"
     page.line((safe(status.directory), "bold"), f" · {collector}")
     if status.export:
         page.note(

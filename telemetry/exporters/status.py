@@ -39,6 +39,7 @@ class DirectoryStatus(Struct, frozen=True):
     export: Delivery | None
     processes: list[ProcessStatus]
     collector_silent: bool = False  # There is one, but it gave no usable answer.
+    listen: str | None = None  # The URL of its server.
 
 
 class StatusBoard:

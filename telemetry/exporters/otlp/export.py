@@ -13,6 +13,7 @@ from telemetry.exporters.otlp.health import Health
 from telemetry.exporters.otlp.metric_sender import MetricSender
 from telemetry.exporters.otlp.span_sender import SpanSender
 from telemetry.exporters.traces import EveryEvent, Summaries
+from telemetry.exporters.vitals import Vitals
 
 # The longest that final totals wait to learn whether spans were lost.
 _SPAN_WAIT_S = 0.25
@@ -27,6 +28,7 @@ async def export_otlp(
     on_safe: Callable[[str], None],
     *,
     state_dir: Path | None = None,
+    vitals: Callable[[], Vitals] | None = None,
     on_spans_lost: Callable[[str, Mapping[str, int]], None] | None = None,
     task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
 ) -> None:

@@ -1,0 +1,1 @@
+"""Serves /metrics under the names that OTLP gets in Prometheus, and the probes beside it."""

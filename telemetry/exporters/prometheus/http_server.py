@@ -1,0 +1,121 @@
+"""A small HTTP server for GET and HEAD, bounded in clients, request size and time.
+
+Each connection carries one request. When every seat is taken, the client that has been silent
+longest loses its own, so that idle connections cannot keep a probe out.
+"""
+
+import socket
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from http import HTTPStatus
+
+import h11
+import trio
+
+MAX_CLIENTS = 64
+MAX_REQUEST_BYTES = 16 << 10
+REQUEST_TIMEOUT_S = 5.0
+ANSWER_TIMEOUT_S = 30.0
+
+
+class Exchange:
+    """One request, and its answer: `say`, or else `begin`, any number of `write`, and `end`."""
+
+    def __init__(self, stream: trio.abc.Stream) -> None:
+        self.method = self.path = ""
+        self._stream = stream
+        self._http = h11.Connection(h11.SERVER, MAX_REQUEST_BYTES)
+        self._headers: list[tuple[bytes, bytes]] = []
+
+    async def read(self) -> bool:
+        """Whether a request came. Raises h11.RemoteProtocolError."""
+        while (event := self._http.next_event()) is h11.NEED_DATA:
+            self._http.receive_data(bytes(await self._stream.receive_some(4096)))
+        if not isinstance(event, h11.Request):
+            return False
+        self.method = event.method.decode()
+        self.path = event.target.decode("latin-1").partition("?")[0]
+        self._headers = list(event.headers)
+        return True
+
+    def preferences(self, header: bytes) -> dict[str, float]:
+        """What a header such as Accept lists, each with its weight."""
+        listed = b",".join(value for name, value in self._headers if name == header)
+        weights: dict[str, float] = {}
+        for item in listed.decode("latin-1").lower().replace(" ", "").split(","):
+            name, weight = item.partition(";")[0], item.partition(";q=")[2].partition(";")[0]
+            with suppress(ValueError):
+                weights[name] = max(weights.get(name, 0), float(weight or 1))
+        return weights
+
+    async def say(self, status: int, text: str, headers: Mapping[str, str] = {}) -> None:
+        body = f"{text}\n".encode()
+        about = {"Content-Type": "text/plain; charset=utf-8", "Content-Length": str(len(body))}
+        await self.begin(status, {**about, **headers})
+        await self.write(body)
+        await self.end()
+
+    async def begin(self, status: int, headers: Mapping[str, str]) -> None:
+        fields = [*headers.items(), ("Connection", "close"), ("X-Content-Type-Options", "nosniff")]
+        reason = HTTPStatus(status).phrase
+        await self._send(h11.Response(status_code=status, reason=reason, headers=fields))
+
+    async def write(self, data: bytes) -> None:
+        if data and self.method != "HEAD":
+            await self._send(h11.Data(data))
+        else:
+            await trio.lowlevel.checkpoint()
+
+    async def end(self) -> None:
+        await self._send(h11.EndOfMessage())
+
+    async def _send(self, event: h11.Event) -> None:
+        await self._stream.send_all(self._http.send(event) or b"")
+
+
+Handler = Callable[[Exchange], Awaitable[None]]
+
+
+async def serve_http(listener: socket.socket, handle: Handler) -> None:
+    """Until cancelled. `handle` must keep fewer than MAX_CLIENTS busy for long."""
+    seats = trio.Semaphore(MAX_CLIENTS)
+    silent: dict[trio.CancelScope, None] = {}  # Oldest first.
+
+    async def attend(stream: trio.SocketStream, patience: trio.CancelScope) -> None:
+        async with stream:
+            with patience, suppress(trio.BrokenResourceError):
+                exchange = Exchange(stream)
+                try:
+                    if await exchange.read():
+                        silent.pop(patience, None)
+                        patience.relative_deadline = ANSWER_TIMEOUT_S
+                        await _answer(exchange, handle)
+                except h11.RemoteProtocolError as error:
+                    status = HTTPStatus(error.error_status_hint)
+                    await exchange.say(status, status.phrase)
+        silent.pop(patience, None)
+        seats.release()
+
+    async with (
+        trio.SocketListener(trio.socket.from_stdlib_socket(listener.dup())) as accepting,
+        trio.open_nursery() as clients,
+    ):
+        while True:
+            try:
+                stream = await accepting.accept()
+            except OSError:  # Out of descriptors, for now.
+                await trio.sleep(1)
+                continue
+            if not seats.value and silent:
+                next(iter(silent)).cancel()
+            await seats.acquire()
+            patience = trio.move_on_after(REQUEST_TIMEOUT_S)
+            silent[patience] = None
+            clients.start_soon(attend, stream, patience)
+
+
+async def _answer(exchange: Exchange, handle: Handler) -> None:
+    if exchange.method in ("GET", "HEAD"):
+        await handle(exchange)
+    else:
+        await exchange.say(405, "Only GET and HEAD are allowed.", {"Allow": "GET, HEAD"})
