@@ -214,7 +214,7 @@ class Batch(Struct, frozen=True):
     collectives: frozenset[str] = frozenset()  # Those of its kernels that move data between GPUs.
     events_before: int = 0  # In all earlier batches, those of earlier collectors too.
     # If an earlier collector's checkpoint was lost: the instant from which times, histograms,
-    # sharing and losses count. The hook's own counts are whole all the same.
+    # sharing and events count. What the hook counts, losses included, is whole all the same.
     anew_ns: int = 0
 
 

@@ -64,6 +64,7 @@ class Service:
             overhead_budget=None if transient else settings.overhead_budget,
             collectives=settings.collectives,
             exponential=settings.histograms == "exponential",
+            transient=transient,
         )
         self.watch = SelfWatch(describe_collector(directory), self.delivery, BATCH_INTERVAL_S)
         release = self.collector.release

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import trio
 
+from telemetry.collector.checkpoint.resume import Resumption
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.collectives import CollectiveMarker
 from telemetry.collector.discovery import Discovery
@@ -38,7 +39,10 @@ _log = logging.getLogger("gputap")
 
 
 class Collector:
-    """With `level` or `overhead_budget`, it asks that of every process that it finds."""
+    """With `level` or `overhead_budget`, it asks that of every process that it finds.
+
+    With `transient`, no collector will come after, and it writes no checkpoints.
+    """
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class Collector:
         overhead_budget: float | None = None,
         collectives: Iterable[str] = (),
         exponential: bool = False,
+        transient: bool = False,
     ) -> None:
         self.tenants = Tenants()
         self.checkpoints = Checkpoints(directory)
@@ -60,6 +65,7 @@ class Collector:
         self._overhead_budget = overhead_budget
         self._collectives = Collectives(collectives)
         self._exponential = exponential
+        self._transient = transient
         self._pump = Pump()
         self._demangler = Demangler()
         self._stopping = trio.Event()
@@ -88,9 +94,10 @@ class Collector:
         self._finding.cancel()
 
     def release(self, instance_id: str) -> None:
-        """An ended process's totals are safe, so its segment can go."""
+        """An ended process's totals are safe, so its segment and checkpoint can go."""
         if path := self._paths.pop(instance_id, None):
             remove_segment(path)
+            self.checkpoints.forget(instance_id)
 
     def any_alive(self) -> bool:
         return any(segment.is_alive() for segment in self._followed.values())
@@ -124,29 +131,35 @@ class Collector:
         self, found: set[Path], followers: trio.Nursery, batches: trio.MemorySendChannel[Batch]
     ) -> None:
         self._seen &= found
-        self._paths = {
-            instance_id: path
-            for instance_id, path in self._paths.items()
-            if path in found or instance_id in self._followed
-        }
+        for instance_id in self._paths.keys() - self._followed.keys():
+            if self._paths[instance_id] not in found:  # A hook has reclaimed it.
+                del self._paths[instance_id]
+                self.checkpoints.forget(instance_id)
         for path in found - self._seen:
             if len(self._followed) >= MAX_PROCESSES:
                 self._complain(f"more than {MAX_PROCESSES} processes; the rest wait their turn")
                 return
-            if segment := self._open(path):
-                totals = ProcessTotals(
-                    segment.reader, segment.uid, os.environb, self._demangler, self.tenants
-                )
-                instance_id = totals.process.instance_id
-                if instance_id in self._paths:
-                    self._complain(f"{path} claims another process's identity, so it is ignored")
-                    segment.close()
-                    continue
-                self._paths[instance_id], self._followed[instance_id] = path, segment
-                if self._exponential:
-                    segment.reader.fold_exponential()
-                self._pump.add(segment.reader)
+            if (segment := self._open(path)) and (totals := self._take_up(path, segment)):
                 followers.start_soon(self._follow, segment, totals, batches)
+
+    def _take_up(self, path: Path, segment: SegmentFile) -> ProcessTotals | None:
+        reader = segment.reader
+        resumption = Resumption(self.checkpoints, path, reader)
+        totals = ProcessTotals(
+            reader, segment.uid, os.environb, self._demangler, self.tenants, resumption.recall
+        )
+        instance_id = totals.process.instance_id
+        if instance_id in self._paths:
+            self._complain(f"{path} claims another process's identity, so it is ignored")
+            segment.close()
+            return None
+        self._paths[instance_id], self._followed[instance_id] = path, segment
+        if not self._transient:
+            resumption.begin(instance_id, totals.changes)
+        if self._exponential:
+            reader.fold_exponential()
+        self._pump.add(reader)
+        return totals
 
     def _open(self, path: Path) -> SegmentFile | None:
         self._seen.add(path)
@@ -167,24 +180,29 @@ class Collector:
     async def _follow(
         self, segment: SegmentFile, totals: ProcessTotals, batches: trio.MemorySendChannel[Batch]
     ) -> None:
-        collectives = CollectiveMarker(self._collectives)
+        instance_id, collectives = totals.process.instance_id, CollectiveMarker(self._collectives)
         try:
             uphold_level(segment, self._level)
             segment.reader.request_budget(self._overhead_budget)
             while True:
-                is_last = self._stopping.is_set()
+                if is_last := self._stopping.is_set():
+                    self._pump.remove(segment.reader)  # Later records are the next collector's.
                 try:
                     # Death is judged first, so that the reading after it misses nothing.
                     batch = await totals.next_batch(ended=not segment.is_alive())
                 except SegmentError as error:
                     self._complain(str(error))
                     batch = totals.last_batch_because("its segment was truncated")
+                if batch.ended:
+                    self.checkpoints.finish(instance_id)
+                elif batch.events and self._depth == "all":
+                    self.checkpoints.save(instance_id)  # Or they would count as lost as well.
                 await batches.send(await collectives.mark(batch))
                 if batch.ended or is_last:
                     return
                 await self._wait_for_next_batch(segment)
         finally:
-            del self._followed[totals.process.instance_id]
+            del self._followed[instance_id]
             self._pump.remove(segment.reader)
             segment.close()
 

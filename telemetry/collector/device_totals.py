@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import cast, get_args
 
+from msgspec.structs import replace
+
+from telemetry.collector.checkpoint.saved import SavedDevice, SavedHistogram, SavedOp
 from telemetry.collector.counter_totals import CounterTotals
 from telemetry.collector.estimate import BusyTime, OpTime
 from telemetry.events import A_COPY, A_FILL, Device, Direction, Work, WorkKind
@@ -18,21 +21,27 @@ _TRANSFERS = {"copy": A_COPY, "fill": A_FILL}
 
 
 class DeviceTotals:
-    def __init__(self, first: DeviceReading, *, is_host: bool) -> None:
+    def __init__(self, first: DeviceReading, earlier: SavedDevice | None, *, is_host: bool) -> None:
         self.id = "" if is_host else exportable(first.uuid) or "unknown"
-        self.awaited = 0  # Launches whose record has not come.
         self.counters = CounterTotals()
+        self._earlier, self._latest = earlier, first
+        self._awaited = 0
         self._model = exportable(first.model)
         self._ops: dict[int, tuple[WorkKind, str, OpTime]] = {}
         self._namesakes: defaultdict[tuple[WorkKind, str], list[OpTime]] = defaultdict(list)
         self._changed: set[int] = set()  # Ops; also those with launches pending.
         self._work: dict[WorkKind, dict[str, Work]] = {kind: {} for kind in get_args(WorkKind)}
-        self._busy = BusyTime()
+        self._busy = BusyTime(earlier.busy if earlier else None)
         self._any_timed = self._any_untimed = False
         self._graph_nodes_inexact = self._bytes_inexact = False
 
-    def add_op(self, op: NewOp, name: str) -> OpTime:
-        time = OpTime(in_graph=op.in_graph, sampled=op.sampled)
+    @property
+    def awaited(self) -> int:
+        """Launches whose record has not come."""
+        return max(0, self._awaited)
+
+    def add_op(self, op: NewOp, name: str, earlier: SavedOp) -> OpTime:
+        time = OpTime(earlier, in_graph=op.in_graph, sampled=op.sampled)
         self._ops[op.number] = (op.kind, name, time)
         self._namesakes[op.kind, name].append(time)
         if op.kind in _TRANSFERS:
@@ -41,17 +50,28 @@ class DeviceTotals:
             self._graph_nodes_inexact |= op.inexact
         return time
 
-    def update_op(self, reading: OpReading) -> None:
-        kind, _, time = self._ops[reading.number]
-        self.awaited -= time.awaited
-        time.update(reading)
-        self.awaited += time.awaited
+    def update_op(self, reading: OpReading, set_aside: int) -> None:
+        _, _, time = self._ops[reading.number]
+        self._awaited -= time.awaited
+        time.update(reading, set_aside)
+        self._awaited += time.awaited
         self._changed.add(reading.number)
-        if kind not in _TRANSFERS and not time.work.in_graphs:
-            self._any_timed |= reading.timed > 0
-            self._any_untimed |= reading.launches > reading.promised - reading.invalid
 
-    def _estimate(self, unfinished: int) -> tuple[int, int]:
+    def recount(self) -> None:
+        """For when its ops were changed other than by `update_op`."""
+        self._awaited = sum(time.awaited for _, _, time in self._ops.values())
+        self._changed.update(self._ops)
+
+    def saved(self, started_ns: int) -> SavedDevice:
+        latest = self._latest
+        return SavedDevice(
+            self._busy.saved(),
+            (latest.last_begin_ns - started_ns, latest.last_end_ns - started_ns),
+            SavedHistogram.of(latest.kernel_duration),
+            SavedHistogram.of(latest.queue_delay),
+        )
+
+    def _estimate(self, unfinished: int, *, is_final: bool) -> tuple[int, int]:
         """Returns the busy time newly estimated, and that of the launches left pending.
 
         A launch is counted when it is queued, and may never run. We know how many are still
@@ -60,13 +80,16 @@ class DeviceTotals:
         changed = [self._ops[number] for number in self._changed]
         pending = sum(time.pending for _, _, time in changed)
         queued = max(0, unfinished - self.awaited)
-        share = max(0, 1 - queued / pending) if pending else 0
+        share = max(0, 1 - queued / pending) if pending and not is_final else 0
         estimated_ns = pending_ns = 0
         for kind, _, time in changed:
             added_ns = time.estimate(share)
             if kind not in _TRANSFERS:
                 estimated_ns += added_ns
-                pending_ns += round(time.pending * time.mean_ns)
+                pending_ns += round((time.pending + time.doubtful) * time.mean_ns)
+                if not time.in_graph:
+                    self._any_timed |= time.timed > 0
+                    self._any_untimed |= time.has_untimed
         return estimated_ns, pending_ns
 
     def _add_up_by_name(self) -> None:
@@ -75,6 +98,15 @@ class DeviceTotals:
             if work.launches:
                 self._work[kind][name] = work
         self._changed = {number for number in self._changed if self._ops[number][2].pending}
+
+    def _with_earlier(self, reading: DeviceReading) -> DeviceReading:
+        if not self._earlier:
+            return reading
+        return replace(
+            reading,
+            kernel_duration=self._earlier.kernel_duration.added_to(reading.kernel_duration),
+            queue_delay=self._earlier.queue_delay.added_to(reading.queue_delay),
+        )
 
     def close_interval(
         self,
@@ -86,9 +118,14 @@ class DeviceTotals:
         heartbeat_ns: int,
         traced_ns: int,
         has_times: bool,
+        is_final: bool,
     ) -> Device | None:
-        """None if the process has not used the device. `until_ns` is now, or its end."""
-        estimated_ns, pending_ns = self._estimate(reading.unfinished)
+        """None if the process has not used the device. `until_ns` is now, or its end.
+
+        With `is_final`, an earlier collector has made the last estimates.
+        """
+        reading = self._latest = self._with_earlier(reading)
+        estimated_ns, pending_ns = self._estimate(reading.unfinished, is_final=is_final)
         self._add_up_by_name()
         only_transfers = reading.suspects_complete and all(
             kind in _TRANSFERS for kind, _, _ in suspects

@@ -3,6 +3,7 @@
 Estimates are added interval by interval and never revised, so no total goes down.
 """
 
+from telemetry.collector.checkpoint.saved import SavedBusy, SavedOp
 from telemetry.events import Work
 from telemetry.native_hook.readings import OpReading
 
@@ -10,25 +11,39 @@ from telemetry.native_hook.readings import OpReading
 class OpTime:
     """One op's totals. Its untimed launches are taken to last as long as its recent timed ones."""
 
-    def __init__(self, *, in_graph: bool, sampled: bool) -> None:
-        self.awaited = 0  # Launches whose record has not come.
+    def __init__(self, earlier: SavedOp, *, in_graph: bool, sampled: bool) -> None:
+        # Launches whose record has not come. It is negative if another op's loss was placed here.
+        self.awaited = 0
+        self.doubtful = 0  # Those of them whose record may have been lost with a collector.
         self.pending = 0  # Untimed launches that could have an estimate, and have none yet.
-        self.mean_ns = 0.0
-        self._in_graph, self._sampled = in_graph, sampled
-        self._launches = self._bytes = self._timed = self._timed_ns = 0
-        self._estimated = self._estimated_ns = 0
-        self._untimed_before = self._awaited_before = 0
+        self.mean_ns = earlier.mean_ns
+        self.in_graph, self._sampled, self._earlier = in_graph, sampled, earlier
+        self._launches, self._bytes = earlier.launches, earlier.bytes
+        self.timed, self._timed_ns = earlier.timed, earlier.timed_ns
+        self._estimated, self._estimated_ns = earlier.estimated, earlier.estimated_ns
+        self._untimed_before, self._awaited_before = earlier.untimed_before, earlier.awaited_before
+        # Launches that were chosen for timing, and those of them that will have no time after all.
+        self._promised = self._discarded = 0
+        self._written_off = earlier.forgone
+
+    @property
+    def has_untimed(self) -> bool:
+        return self._launches > self._expected
+
+    @property
+    def _expected(self) -> int:
+        return self._promised - self._discarded - self._written_off
 
     @property
     def work(self) -> Work:
         return Work(
             self._launches,
             self._bytes,
-            self._timed,
+            self.timed,
             self._estimated,
-            in_graphs=self._launches if self._in_graph else 0,
-            time_ns=self._timed_ns + self._estimated_ns if self._timed else None,
-            timed_in_graphs=self._timed if self._in_graph else 0,
+            in_graphs=self._launches if self.in_graph else 0,
+            time_ns=self._timed_ns + self._estimated_ns if self.timed else None,
+            timed_in_graphs=self.timed if self.in_graph else 0,
         )
 
     def leave_out_the_past(self, reading: OpReading) -> None:
@@ -36,20 +51,25 @@ class OpTime:
         self._untimed_before = reading.launches - reading.promised
         self._awaited_before = reading.promised - reading.timed - reading.invalid
 
-    def update(self, reading: OpReading) -> None:
+    def update(self, reading: OpReading, set_aside: int) -> None:
+        """`set_aside` samples have been taken out of `reading`."""
         self._launches = max(self._launches, reading.launches)
         self._bytes = max(self._bytes, reading.bytes)
-        timed_ns = max(self._timed_ns, reading.timed_ns)
+        timed = self._earlier.timed + reading.timed
+        timed_ns = max(self._timed_ns, self._earlier.timed_ns + reading.timed_ns)
         if reading.others:
             self.mean_ns = reading.others_ns / reading.others
-        elif reading.timed > self._timed:
-            self.mean_ns = (timed_ns - self._timed_ns) / (reading.timed - self._timed)
-        self._timed, self._timed_ns = reading.timed, timed_ns
-        expected = reading.promised - reading.invalid
-        self.awaited = max(0, expected - reading.timed - self._awaited_before)
-        if self._timed and self._sampled:
-            untimed = self._launches - expected - self._untimed_before
-            self.pending = max(0, untimed - self._estimated)
+        elif timed > self.timed:
+            self.mean_ns = (timed_ns - self._timed_ns) / (timed - self.timed)
+        self.timed, self._timed_ns = timed, timed_ns
+        self._promised, self._discarded = reading.promised + set_aside, reading.invalid + set_aside
+        self._count_the_rest()
+
+    def write_off(self, launches: int) -> None:
+        """Their records will not come, so they are estimated. The rest are no longer in doubt."""
+        self._written_off += launches
+        self.doubtful = 0
+        self._count_the_rest()
 
     def estimate(self, share: float) -> int:
         """Gives a time to this share of the pending launches, and returns it."""
@@ -60,16 +80,43 @@ class OpTime:
         self._estimated_ns += added_ns
         return added_ns
 
+    def saved(self) -> SavedOp:
+        return SavedOp(
+            self._launches,
+            self._bytes,
+            self.timed,
+            self._timed_ns,
+            self._discarded + self._written_off,
+            self._estimated,
+            self._estimated_ns,
+            self.mean_ns,
+            self._untimed_before,
+            self._awaited_before,
+        )
+
+    def _count_the_rest(self) -> None:
+        expected = self._expected
+        self.awaited = max(-self._written_off, expected - self.timed - self._awaited_before)
+        if self.timed and self._sampled:
+            untimed = self._launches - expected - self._untimed_before
+            self.pending = max(0, untimed - self._estimated)
+
 
 class BusyTime:
     """A device's busy time: the union of its timed work, plus the estimates that fit beside it."""
 
-    def __init__(self) -> None:
-        self.total_ns = 0
-        self._measured_ns = 0
-        self._estimated_ns = 0
-        self._traced_ns = 0
-        self._free_ns = 0
+    def __init__(self, earlier: SavedBusy | None = None) -> None:
+        earlier = earlier or SavedBusy()
+        self.total_ns = earlier.total_ns
+        self._measured_ns = earlier.measured_ns
+        self._estimated_ns = earlier.estimated_ns
+        self._traced_ns = earlier.traced_ns
+        self._free_ns = earlier.free_ns
+
+    def saved(self) -> SavedBusy:
+        return SavedBusy(
+            self.total_ns, self._measured_ns, self._estimated_ns, self._traced_ns, self._free_ns
+        )
 
     def update(
         self,

@@ -1,24 +1,29 @@
 """Turns one segment's readings into batches."""
 
+from collections.abc import Callable, Iterator
+
 import trio
 from msgspec.structs import replace
 
+from telemetry.collector.checkpoint.saved import PROCESS, Saved
 from telemetry.collector.clock import UnixOffset, boot_ns
-from telemetry.collector.device_totals import DeviceTotals
+from telemetry.collector.continuity import Continuity, without_checkpoint
 from telemetry.collector.identity import Surroundings, describe_process
+from telemetry.collector.op_table import OpTable
 from telemetry.collector.sharing.process import ProcessSharing
 from telemetry.collector.sharing.tenants import Tenants
-from telemetry.events import OTHER, Batch
+from telemetry.events import Batch
 from telemetry.names import Demangler, exportable
 from telemetry.native_hook.reader import SegmentReader
 from telemetry.native_hook.readings import Reading
-from telemetry.native_hook.records import OpLabel
 
 # Enough to empty the largest ring, but an end all the same if a writer keeps ahead of us.
 _MAX_DRAINS = 200
 
 
 class ProcessTotals:
+    """Make it before the first drain. `recall` may put a checkpoint in place of a fresh start."""
+
     def __init__(
         self,
         reader: SegmentReader,
@@ -26,19 +31,22 @@ class ProcessTotals:
         surroundings: Surroundings,
         demangler: Demangler,
         tenants: Tenants | None = None,
+        recall: Callable[[Saved], Saved] = lambda fresh: fresh,
     ) -> None:
         identity = reader.identity()
         self._reader = reader
-        self._demangler = demangler
         self._offset = UnixOffset()
         self._started_ns = identity.started_ns
-        self._devices: list[DeviceTotals] = []
-        self._device_of_op: dict[int, DeviceTotals] = {}
-        self._labels: dict[int, OpLabel] = {}
-        self._is_first = True
-        self._events = 0
-        self.process = describe_process(identity, uid, surroundings, self._offset.refreshed_ns())
-        self._sharing = ProcessSharing(tenants, self.process.source, self._started_ns)
+        process = describe_process(identity, uid, surroundings, self._offset.refreshed_ns())
+        saved = recall(Saved(without_checkpoint(process, reader)))
+        earlier = self._earlier = saved.process
+        self.process = replace(process, started_ns=earlier.started_ns, resource=earlier.resource)
+        self._continuity = Continuity(earlier, reader, self._started_ns)
+        self._ops = OpTable(saved, demangler)
+        self._sharing = ProcessSharing(
+            tenants, process.source, self._started_ns + earlier.lifetime_ns
+        )
+        self._is_read, self._is_saved = False, False
         self._last = Batch(
             process=self.process,
             time_ns=self.process.started_ns,
@@ -46,11 +54,13 @@ class ProcessTotals:
             level="off",
             state="aside",
             reason="",
-            lifetime_ns=0,
-            traced_ns=0,
+            lifetime_ns=earlier.lifetime_ns,
+            traced_ns=earlier.traced_ns,
             devices=[],
-            lost={},
+            lost=earlier.lost,
             events=[],
+            events_before=earlier.events,
+            anew_ns=earlier.anew_ns,
         )
 
     async def next_batch(self, *, ended: bool) -> Batch:
@@ -59,13 +69,16 @@ class ProcessTotals:
             if self._reader.drain():
                 break
             await trio.lowlevel.checkpoint()
-        reading = self._reader.read()
+        whole = self._reader.read()
         now_ns, to_unix_ns = boot_ns(), self._offset.refreshed_ns()
-        last_seen_ns = max([reading.heartbeat_ns, *(gpu.last_end_ns for gpu in reading.devices)])
+        last_seen_ns = max([whole.heartbeat_ns, *(gpu.last_end_ns for gpu in whole.devices)])
         until_ns = min(now_ns, last_seen_ns) if ended else now_ns
-        reading = await self._sharing.sift(reading, until_ns, ended=ended)
-        await self._take_in_ops(reading)
-        self._take_in_counters(reading)
+        reading = await self._sharing.sift(whole, until_ns, ended=ended)
+        await self._ops.learn_names(reading)
+
+        # Nothing is awaited from here on, so a checkpoint never holds half a batch.
+        self._ops.take_in(reading, whole)
+        self._ops.place(self._continuity.lost_records, reading, ended=ended)
 
         # Time at "off" is known only up to the heartbeat.
         traced_until_ns = min(reading.heartbeat_ns, now_ns) if reading.level == "off" else until_ns
@@ -74,19 +87,20 @@ class ProcessTotals:
         devices = [
             totals.close_interval(
                 device,
-                suspects=[self._labels[op] for op in device.suspects],
+                suspects=[self._ops.labels[op] for op in device.suspects],
                 until_ns=until_ns,
                 ended=ended,
                 heartbeat_ns=min(reading.heartbeat_ns, now_ns),
                 traced_ns=traced_ns,
                 has_times=reading.state == "tracing",
+                is_final=self._earlier.ended,
             )
-            for totals, device in zip(self._devices, reading.devices, strict=True)
+            for totals, device in zip(self._ops.devices, reading.devices, strict=True)
         ]
-        device_ids = [device.id for device in self._devices]
+        device_ids = [device.id for device in self._ops.devices]
         batch = Batch(
             process=self.process,
-            time_ns=max(now_ns + to_unix_ns, self.process.started_ns),
+            time_ns=max(now_ns + to_unix_ns, self.process.started_ns, self._earlier.anew_ns),
             ended=ended,
             level=reading.level,
             state=reading.state,
@@ -95,49 +109,38 @@ class ProcessTotals:
             traced_ns=traced_ns,
             devices=[device for device in devices if device],
             lost=self._losses(reading, ended=ended),
-            events=self._reader.events(self._labels, device_ids, to_unix_ns),
+            events=self._reader.events(self._ops.labels, device_ids, to_unix_ns),
             notes=tuple(map(exportable, reading.notes)),
-            events_before=self._events,
+            anew_ns=self._earlier.anew_ns,
         )
-        self._events += len(batch.events)
-        batch = self._sharing.mark(batch, self._labels)
-        self._last = replace(batch, events=[])
+        batch = self._continuity.continued(self._sharing.mark(batch, self._ops.labels), reading)
+        self._last = replace(
+            batch, events=[], events_before=batch.events_before + len(batch.events)
+        )
+        self._is_read, self._is_saved = True, False
         return batch
 
     def last_batch_because(self, reason: str) -> Batch:
         """Ends the process's series at the last totals that could be read."""
         time_ns = max(boot_ns() + self._offset.refreshed_ns(), self._last.time_ns)
-        last = replace(self._last, time_ns=time_ns, events_before=self._events)
-        return replace(last, ended=True, state="aside", reason=reason)
+        return replace(self._last, time_ns=time_ns, ended=True, state="aside", reason=reason)
 
-    async def _take_in_ops(self, reading: Reading) -> None:
-        for device in reading.devices[len(self._devices) :]:
-            self._devices.append(DeviceTotals(device, is_host=not self._devices))
-        distinct = list({op.name for op in reading.new_ops})
-        names = dict(zip(distinct, await self._demangler.demangle(distinct), strict=True))
-        readings = {op.number: op for op in reading.ops}
-        for op in reading.new_ops:
-            totals = self._device_of_op[op.number] = self._devices[op.device]
-            name = "fill" if op.kind == "fill" else op.direction or names[op.name] or OTHER
-            self._labels[op.number] = (op.kind, name, totals.id)
-            time = totals.add_op(op, name)
-            if reading.resumed and self._is_first:
-                time.leave_out_the_past(readings[op.number])
-        self._is_first = False
-        for changed in reading.ops:
-            self._device_of_op[changed.number].update_op(changed)
-
-    def _take_in_counters(self, reading: Reading) -> None:
-        names = {raw: exportable(raw) for raw in {counter.name for counter in reading.counters}}
-        for counter in reading.counters:
-            _, kernel, _ = self._labels[counter.op]
-            self._device_of_op[counter.op].counters.add(kernel, names[counter.name], counter.gained)
+    def changes(self) -> Iterator[tuple[str, object]]:
+        """The parts of its checkpoint, as of the last batch, that may have changed since."""
+        if not self._is_saved:
+            self._is_saved = True
+            yield from self._ops.changes()
+            if self._is_read:
+                devices = [device.saved(self._started_ns) for device in self._ops.devices]
+                yield PROCESS, self._continuity.saved(self._last, devices)
+            else:
+                yield PROCESS, self._earlier
 
     def _losses(self, reading: Reading, *, ended: bool) -> dict[str, int]:
-        lost = reading.lost.copy()
-        lost["counters"] += sum(device.counters.lost for device in self._devices)
+        lost = self._continuity.losses(reading)
+        lost["counters"] += sum(device.counters.lost for device in self._ops.devices)
         if ended:
-            lost["unfinished"] += sum(device.awaited for device in self._devices)
+            lost["unfinished"] += sum(device.awaited for device in self._ops.devices)
         return self._last.lost | {
             cause: count for cause, count in lost.items() if count > self._last.lost.get(cause, 0)
         }

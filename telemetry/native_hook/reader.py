@@ -16,6 +16,7 @@ from telemetry.native_hook.readings import (
     NewOp,
     OpReading,
     Reading,
+    Start,
 )
 from telemetry.native_hook.records import OpLabel, call_of, launch_of
 
@@ -34,6 +35,11 @@ class SegmentReader:
         self.handle = _native.gt_reader_open(file, reading, refusal, version)
         if not self.handle:
             raise _refused(path, refusal[0], version[0])
+        self.start = Start(
+            size=_native.gt_reader_header(self.handle).size,
+            taken=_native.gt_reader_taken_before(self.handle),
+            lineage=_native.gt_reader_lineage(self.handle),
+        )
         self._path = path
         self._known_ops: set[int] = set()
         self._names: dict[int, bytes] = {}
@@ -60,6 +66,13 @@ class SegmentReader:
         """Gives histograms their exponential buckets too. Call it before the first drain."""
         if not _native.gt_reader_fold_exponential(self.handle):
             raise MemoryError
+
+    def begin_lineage(self) -> None:
+        _native.gt_reader_begin_lineage(self.handle)
+
+    def resume_busy(self, device: int, busy_ns: int, last_begin_ns: int, last_end_ns: int) -> None:
+        instants = (ns % 2**64 for ns in (busy_ns, last_begin_ns, last_end_ns))
+        _native.gt_reader_resume_busy(self.handle, device, *instants)
 
     def identity(self) -> Identity:
         header = _native.gt_reader_header(self.handle)
@@ -94,7 +107,7 @@ class SegmentReader:
             reason=self._string(header.reason),
             heartbeat_ns=header.heartbeat_ns,
             off_ns=header.off_ns,
-            resumed=harvest.resumed,
+            taken=harvest.taken,
             lost={
                 "ring_full": harvest.launches_dropped + header.lost[c.GT_LOSS_RING_FULL],
                 "invalid": harvest.invalid,
@@ -172,6 +185,7 @@ class SegmentReader:
             suspects=tuple(device.suspects.ops[0 : device.suspects.count]),
             suspects_complete=device.suspects.complete,
             long_busy_ns=device.long_busy_ns,
+            last_begin_ns=device.last_begin_ns,
         )
 
 

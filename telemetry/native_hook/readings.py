@@ -25,6 +25,14 @@ class Identity(Struct, frozen=True):
     started_ns: int
 
 
+class Start(Struct, frozen=True):
+    """The segment as its reader found it."""
+
+    size: int
+    taken: int  # Records that earlier readers took from the ring.
+    lineage: int  # See `gt_reader_lineage`.
+
+
 class NewOp(Struct, frozen=True):
     """An op, as described the first time that it has anything to report, or is mentioned."""
 
@@ -89,6 +97,7 @@ class DeviceReading(Struct, frozen=True):
     suspects: tuple[int, ...] = ()  # Ops.
     suspects_complete: bool = False
     long_busy_ns: int = 0
+    last_begin_ns: int = 0
 
 
 class Reading(Struct, frozen=True):
@@ -97,7 +106,7 @@ class Reading(Struct, frozen=True):
     reason: bytes
     heartbeat_ns: int
     off_ns: int
-    resumed: bool  # An earlier collector had taken records from the ring.
+    taken: int  # Records, by earlier readers too.
     lost: dict[str, int]
     devices: list[DeviceReading]  # The first is the host.
     new_ops: list[NewOp]

@@ -17,7 +17,7 @@ from telemetry.collector.checkpoint.envelope import (
     seal,
     unseal,
 )
-from telemetry.collector.checkpoint.folder import Folder
+from telemetry.collector.checkpoint.folder import Folder, is_gone
 
 # Gives those of the collector's own parts that may have changed since it was last called.
 Changes = Callable[[], Iterable[tuple[str, object]]]
@@ -88,8 +88,16 @@ class Checkpoints:
         most_bytes = _most_bytes(segment_bytes)
         self._checkpoints[instance_id] = _Checkpoint(segment, most_bytes, changes, parts)
 
-    def remove(self, instance_id: str) -> None:
-        if checkpoint := self._checkpoints.pop(instance_id, None):
+    def finish(self, instance_id: str) -> None:
+        """Saves totals that will not change again, and lets go of their source."""
+        self.save(instance_id)
+        if checkpoint := self._checkpoints.get(instance_id):
+            checkpoint.changes = tuple
+
+    def forget(self, instance_id: str) -> None:
+        """Its file stays for as long as its segment does."""
+        checkpoint = self._checkpoints.pop(instance_id, None)
+        if checkpoint and is_gone(checkpoint.segment):
             self._folder.remove(checkpoint.segment)
 
     def restored(self, instance_id: str, part: str, kind: type[_State]) -> _State | None:
@@ -99,7 +107,7 @@ class Checkpoints:
         try:
             return decode_part(checkpoint.parts[part], kind)
         except UnusableError as error:
-            self._warn_once(part, f"the part {part} of a checkpoint {error}, so it begins anew")
+            self.warn_once(part, f"the part {part} of a checkpoint {error}, so it begins anew")
             return None
 
     def keep(self, instance_id: str, part: str, state: object) -> None:
@@ -137,13 +145,13 @@ class Checkpoints:
             if error.errno == errno.EFBIG
             else "make room there, and let this user write to it"
         )
-        self._warn_once(
+        self.warn_once(
             remedy,
             f"cannot write a checkpoint in {self._directory} ({error.strerror}), "
             f"so a restart would begin times anew; {remedy}",
         )
 
-    def _warn_once(self, topic: str, message: str) -> None:
+    def warn_once(self, topic: str, message: str) -> None:
         if topic not in self._warned:
             self._warned.add(topic)
             _log.warning("%s", message)

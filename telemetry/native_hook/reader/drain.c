@@ -57,7 +57,7 @@ static void publish_position(struct gt_reader *reader, uint32_t lane)
 {
     uint64_t *positions = gt_shared(reader, reader->header.layout.read_positions);
     gt_store_release(&positions[lane], reader->read_positions[lane]);
-    gt_add_release(&gt_shared_header(reader)->control.drains, 1);
+    gt_announce_drain(reader);
 }
 
 /* Moves the first cursor to its place among the rest, which are in order. */

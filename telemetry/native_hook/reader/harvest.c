@@ -134,6 +134,7 @@ const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader)
     gt_harvest_counters(reader, counters);
     harvest_header(reader);
     harvest_devices(reader);
+    gt_harvest_place(reader);
     gt_harvest_exponential(reader);
     harvest_queues(reader);
     harvest_records(reader);

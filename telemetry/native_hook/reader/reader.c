@@ -69,23 +69,6 @@ static bool allocate(struct gt_reader *reader)
            (!keeps_all || (reader->kept = malloc(records * sizeof(struct gt_record))));
 }
 
-static void resume_reading(struct gt_reader *reader)
-{
-    const struct gt_layout *layout = &reader->header.layout;
-    const uint64_t *positions = gt_shared(reader, layout->read_positions);
-    gt_mapping_enter(&reader->mapping);
-    for (uint32_t lane = 0; lane < layout->lanes.capacity; lane++) {
-        reader->lane_records = layout->records.capacity / layout->lanes.capacity;
-        reader->read_positions[lane] = gt_load(&positions[lane]);
-        reader->harvest.resumed |= reader->read_positions[lane] != 0;
-    }
-    /* A reader that was killed between moving a position and saying so would leave writers
-     * believing for ever that the ring is full. */
-    if (reader->reading != GT_READ_TOTALS)
-        gt_add_release(&gt_shared_header(reader)->control.drains, 1);
-    gt_mapping_leave(&reader->mapping);
-}
-
 struct gt_reader *gt_reader_open(int file, enum gt_reading reading, enum gt_refusal *refusal,
                                  uint32_t *abi_version)
 {
@@ -107,7 +90,7 @@ struct gt_reader *gt_reader_open(int file, enum gt_reading reading, enum gt_refu
         gt_reader_close(reader);
         return NULL;
     }
-    resume_reading(reader);
+    gt_resume_reading(reader);
     return reader;
 }
 

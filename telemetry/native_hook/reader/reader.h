@@ -105,7 +105,6 @@ struct gt_harvest {
     uint64_t invalid;
     uint64_t not_kept; /* Records beyond GT_MAX_KEPT_RECORDS. They are folded all the same. */
     uint64_t taken;    /* Records taken from the ring, by earlier readers too. */
-    bool resumed;      /* An earlier reader had taken records from this ring. */
     uint32_t device_count;
     struct gt_device_harvest *devices[GT_MAX_DEVICES];
     uint32_t op_count; /* Only those that changed. */
@@ -131,10 +130,18 @@ void gt_reader_close(struct gt_reader *reader);
 /* The header as it was when opened. Its start time is no later than that. */
 const struct gt_header *gt_reader_header(const struct gt_reader *reader);
 
-/* What `gt_control.drains` gains when read positions move. Its low half is left for the lineage. */
-enum {
-    GT_DRAIN_SHIFT = 32,
-};
+/* The records that earlier readers had taken from the ring. */
+uint64_t gt_reader_taken_before(const struct gt_reader *reader);
+
+/* Readers that carry on from each other's checkpoints are of one lineage: the low half of
+ * `gt_control.drains`, as it was when opened. They count their drains in the high half. Any other
+ * reader changes it, as do those of the first release, which count in the low half. */
+uint32_t gt_reader_lineage(const struct gt_reader *reader);
+void gt_reader_begin_lineage(struct gt_reader *reader); /* Adds one. */
+
+/* Before the first drain: a device's union so far, so that later overlaps with it count once. */
+void gt_reader_resume_busy(struct gt_reader *reader, uint32_t device, uint64_t busy_ns,
+                           uint64_t last_begin_ns, uint64_t last_end_ns);
 
 /* Before the first drain. Returns false if memory has run out. */
 bool gt_reader_fold_exponential(struct gt_reader *reader);

@@ -45,6 +45,7 @@ struct gt_reader {
     struct gt_header header; /* As validated at the start. */
     uint32_t lane_records;
     uint64_t read_positions[GT_MAX_LANES];
+    uint64_t taken_before;
     uint64_t earliest_ns, latest_ns; /* The range of believable times. */
     bool out_of_memory;
 
@@ -84,13 +85,16 @@ static inline void gt_introduce_op(struct gt_reader *reader, uint32_t index)
     op->introduced = true;
 }
 
+/* resume.c. Begins at the read positions that the segment has. */
+void gt_resume_reading(struct gt_reader *reader);
+
 /* resume.c. Adds what a later reader needs to carry on, once the devices are harvested. */
 void gt_harvest_place(struct gt_reader *reader);
 
-/* Tells writers that read positions have moved. */
+/* Tells writers that read positions have moved. See `gt_reader_lineage`. */
 static inline void gt_announce_drain(struct gt_reader *reader)
 {
-    gt_add_release(&gt_shared_header(reader)->control.drains, UINT64_C(1) << GT_DRAIN_SHIFT);
+    gt_add_release(&gt_shared_header(reader)->control.drains, UINT64_C(1) << 32);
 }
 
 /* counters.c. `count` is the header's, from before the tables were last learnt. */
