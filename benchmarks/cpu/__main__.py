@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.cpu import fold_cost, launch_cost, write_cost, writer
+from benchmarks.cpu import fold_cost, launch_cost, span_cost, write_cost, writer
 from benchmarks.results import print_table
 
 if not (shutil.which("lttng-sessiond") and shutil.which("cc")):
@@ -21,6 +21,7 @@ with (
         for benchmark in (write_cost, fold_cost)
         for comparison in benchmark.measure(program, Path(scratch))
     ]
+comparisons += span_cost.measure()
 print_table(comparisons)
 launches_are_cheap = launch_cost.report()
 sys.exit(0 if launches_are_cheap and all(comparison.is_met for comparison in comparisons) else 1)

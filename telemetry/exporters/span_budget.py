@@ -1,14 +1,101 @@
-"""Which traces are exported."""
+"""Which traces are exported: the sampler has its say, and then the budget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+
+import trio
+from msgspec.structs import replace
 
 from telemetry.config import Settings
-from telemetry.exporters.traces import EveryEvent, Summaries, TraceMaker
+from telemetry.events import Batch, Event, MemoryCall
+from telemetry.exporters.fair_shares import FairShares
+from telemetry.exporters.traces import EveryEvent, Summaries, Trace, TraceMaker
 
-# Is given the instance id, the cause and the number of spans.
-OnShed = Callable[[str, str, int], None]
+# Is given the instance id, the cause, the number of spans, and how many of those are roots.
+OnShed = Callable[[str, str, int, int], None]
+
+# The bytes of a trace id by which other samplers choose, so that theirs and ours agree.
+_RANDOM_BYTES = 7
 
 
 def trace_maker(settings: Settings, interval_s: float, on_shed: OnShed) -> TraceMaker:
-    """Each span of a batch is either in a trace that it yields, or told to `on_shed`."""
-    return EveryEvent() if settings.spans == "all" else Summaries(interval_s)
+    """Each span that it makes is either in a trace that it yields, or told to `on_shed`."""
+    # Batches come each second, so a round of the budget lasts a whole number of those.
+    if settings.spans == "all":
+        return _Budgeted(EveryEvent(), settings, 1, on_shed)
+    return _Budgeted(Summaries(interval_s), settings, max(round(interval_s + 0.25), 1), on_shed)
+
+
+class _Budgeted:
+    def __init__(
+        self, maker: TraceMaker, settings: Settings, round_s: float, on_shed: OnShed
+    ) -> None:
+        rate = settings.max_spans_per_s
+        self._maker = maker
+        self._limits = settings.span_limits
+        self._shares = FairShares(rate, round_s) if rate else None
+        self._on_shed = on_shed
+
+    def add(self, batch: Batch) -> Iterator[Trace]:
+        return self._sift(self._maker.add(batch))
+
+    def flush(self) -> Iterator[Trace]:
+        return self._sift(self._maker.flush())
+
+    def state(self, instance_id: str) -> bytes:
+        return self._maker.state(instance_id)
+
+    def restore(self, batch: Batch, state: bytes) -> None:
+        self._maker.restore(batch, state)
+
+    def _sift(self, made: Iterable[Trace]) -> Iterator[Trace]:
+        for instance_id, own in groupby(made, lambda trace: trace.process.instance_id):
+            traces = list(own)
+            if (ratio := self._limits.sample_ratio) is not None:
+                sampled = [trace for trace in traces if _is_sampled(trace, ratio)]
+                self._report(instance_id, "span_sampled_out", traces, sampled)
+                traces = sampled
+            if self._shares and traces:
+                allowed = self._shares.allowance(instance_id, _spans(traces), trio.current_time())
+                kept = _most_telling(traces, allowed)
+                self._shares.spend(instance_id, _spans(kept))
+                self._report(instance_id, "span_over_budget", traces, kept)
+                traces = kept
+            for trace in traces:
+                yield replace(trace, limits=self._limits)
+
+    def _report(self, instance_id: str, cause: str, made: list[Trace], kept: list[Trace]) -> None:
+        if shed := _spans(made) - _spans(kept):
+            self._on_shed(instance_id, cause, shed, len(made) - len(kept))
+
+
+def _spans(traces: list[Trace]) -> int:
+    return sum(trace.spans for trace in traces)
+
+
+def _is_sampled(trace: Trace, ratio: float) -> bool:
+    trace_id, _ = trace.ids
+    return int.from_bytes(trace_id[-_RANDOM_BYTES:]) >= (1 - ratio) * (1 << 8 * _RANDOM_BYTES)
+
+
+def _most_telling(traces: list[Trace], room: int) -> list[Trace]:
+    """Those with failures or the slowest work come first, and the last loses its quickest."""
+    if _spans(traces) <= room:
+        return traces
+    kept = []
+    for trace in sorted(traces, key=lambda t: max(map(_interest, t.events), default=0))[::-1]:
+        if trace.spans > room:
+            # A root alone is worth sending only if it has something to say.
+            if room >= (1 if trace.attributes else 2):
+                events = sorted(trace.events, key=_interest, reverse=True)
+                kept.append(replace(trace, events=events[: room - 1]))
+            break
+        kept.append(trace)
+        room -= trace.spans
+    return kept
+
+
+def _interest(event: Event) -> float:
+    if isinstance(event, MemoryCall) and event.error:
+        return float("inf")
+    return event.end_ns - event.begin_ns

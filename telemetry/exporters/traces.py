@@ -1,12 +1,15 @@
-"""The span budget: which events become spans, and in which traces."""
+"""Which events become spans, and in which traces."""
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Protocol
 
+import msgspec
 from msgspec import Struct
 
+from telemetry.config import Limits
 from telemetry.events import Batch, Event, Launch, MemoryCall, Process
 from telemetry.exporters import visibility
 
@@ -26,6 +29,7 @@ class Trace(Struct, frozen=True):
     interval_ns: tuple[int, int] | None  # The root covers this, and always its children.
     events: list[Event]
     collectives: frozenset[str] = frozenset()  # See `Batch`.
+    limits: Limits = Limits()  # On its spans' attributes.
 
     @property
     def spans(self) -> int:
@@ -45,6 +49,12 @@ class TraceMaker(Protocol):
     def flush(self) -> Iterator[Trace]:
         """The traces that are still open."""
 
+    def state(self, instance_id: str) -> bytes:
+        """What a later collector needs to carry on from the process's last trace."""
+
+    def restore(self, batch: Batch, state: bytes) -> None:
+        """Before the process's first `add`. A state that cannot be read is ignored."""
+
 
 class EveryEvent:
     def add(self, batch: Batch) -> Iterator[Trace]:
@@ -55,6 +65,12 @@ class EveryEvent:
 
     def flush(self) -> Iterator[Trace]:
         return iter(())
+
+    def state(self, instance_id: str) -> bytes:
+        return b""
+
+    def restore(self, batch: Batch, state: bytes) -> None:
+        pass
 
 
 class Summaries:
@@ -68,28 +84,43 @@ class Summaries:
     def add(self, batch: Batch) -> Iterator[Trace]:
         instance_id = batch.process.instance_id
         if instance_id not in self._open:
-            self._open[instance_id] = _Interval(batch)
+            self._open[instance_id] = _Interval(batch, _Baseline(batch.process.started_ns))
         interval = self._open[instance_id]
         interval.add(batch)
         if batch.ended:
             del self._open[instance_id]
         # The length is negative after the wall clock is stepped back.
-        if batch.ended or not 0 <= batch.time_ns - interval.start_ns < self._interval_ns:
+        if batch.ended or not 0 <= batch.time_ns - interval.before.time_ns < self._interval_ns:
             yield from interval.close()
 
     def flush(self) -> Iterator[Trace]:
         for interval in self._open.values():
             yield from interval.close()
 
+    def state(self, instance_id: str) -> bytes:
+        interval = self._open.get(instance_id)
+        return msgspec.msgpack.encode(interval.before) if interval else b""
+
+    def restore(self, batch: Batch, state: bytes) -> None:
+        with suppress(msgspec.DecodeError):
+            before = msgspec.msgpack.decode(state, type=_Baseline)
+            self._open[batch.process.instance_id] = _Interval(batch, before)
+
+
+class _Baseline(Struct, frozen=True, tag_field="version", tag=1):
+    """A process's totals when its last interval ended. This is stored."""
+
+    time_ns: int
+    lifetime_ns: int = 0
+    counts: dict[str, int] = {}
+    busy_ns: dict[str, int] = {}
+    shared_ns: int = 0
+
 
 class _Interval:
-    def __init__(self, first: Batch) -> None:
-        self.start_ns = first.process.started_ns
+    def __init__(self, first: Batch, before: _Baseline) -> None:
+        self.before = before
         self._latest = first
-        self._lifetime_before_ns = 0
-        self._counts_before: dict[str, int] = {}
-        self._busy_before: dict[str, int] = {}
-        self._shared_before_ns = 0
         self._children: list[Event] = []
 
     def add(self, batch: Batch) -> None:
@@ -98,19 +129,18 @@ class _Interval:
 
     def close(self) -> Iterator[Trace]:
         """Gives the trace, unless the process was idle, and begins the next interval."""
-        batch, children = self._latest, self._children
+        batch, children, before = self._latest, self._children, self.before
         # A process may have ended long before its last batch was read.
-        end_ns = min(batch.time_ns, self.start_ns + batch.lifetime_ns - self._lifetime_before_ns)
-        interval_ns = (min(self.start_ns, end_ns), end_ns)
+        end_ns = min(batch.time_ns, before.time_ns + batch.lifetime_ns - before.lifetime_ns)
+        interval_ns = (min(before.time_ns, end_ns), end_ns)
         counts = _counts(batch)
         busy = {gpu.id: gpu.busy_ns for gpu in batch.devices if gpu.id and gpu.busy_ns is not None}
-        added = {key: max(n - self._counts_before.get(key, 0), 0) for key, n in counts.items()}
-        busy_ns = sum(max(ns - self._busy_before.get(gpu, 0), 0) for gpu, ns in busy.items())
-        shared_ns = sum(device.sharing.time_ns for device in batch.devices) - self._shared_before_ns
-        self._shared_before_ns += shared_ns
-        self.start_ns, self._children = batch.time_ns, []
-        self._counts_before, self._busy_before = counts, busy
-        self._lifetime_before_ns = batch.lifetime_ns
+        shared_so_far_ns = sum(device.sharing.time_ns for device in batch.devices)
+        added = {key: max(n - before.counts.get(key, 0), 0) for key, n in counts.items()}
+        busy_ns = sum(max(ns - before.busy_ns.get(gpu, 0), 0) for gpu, ns in busy.items())
+        shared_ns = shared_so_far_ns - before.shared_ns
+        self.before = _Baseline(batch.time_ns, batch.lifetime_ns, counts, busy, shared_so_far_ns)
+        self._children = []
         if not (children or busy_ns or any(added.values())):
             return
 

@@ -1,68 +1,79 @@
 """The name and attributes of each event's span, encoded. These names are public.
 
-Workloads repeat the same few launches, so each is encoded once.
+Workloads repeat the same few launches, so each attribute is encoded once.
 """
 
 from functools import lru_cache
 
-from telemetry.events import MemoryCall, QueueCall, WorkKind
+from telemetry.config import Limits
+from telemetry.events import Launch, MemoryCall, QueueCall
 from telemetry.exporters.otlp import protobuf
 from telemetry.names import short_name
 
-COLLECTIVE = protobuf.attributes(9, {"gputap.kernel.collective": True})
-UPPER_BOUND = protobuf.attributes(9, {"gputap.shared.upper_bound": True})
-
 _KIND_INTERNAL = protobuf.integer(6, 1)
-_STATUS_CODE_ERROR = protobuf.integer(3, 2)
+# The flag says that it is known whether the parent is remote; and it is not.
+_FLAGS = protobuf.fixed32(16, 0x100)
+_STATUS_UNSET = protobuf.delimited(15, b"")
+_STATUS_ERROR = protobuf.delimited(15, protobuf.integer(3, 2))
 
 
-def named(name: str, attributes: protobuf.Attributes) -> bytes:
-    """An empty string stands for an attribute that does not apply."""
-    given = {key: value for key, value in attributes.items() if value != ""}
-    return protobuf.text(5, name) + _KIND_INTERNAL + protobuf.attributes(9, given)
+def named(name: str, attributes: protobuf.Attributes, limits: Limits) -> bytes:
+    """An empty string stands for an attribute that does not apply. Those beyond the limit on
+    their number are dropped from the end.
+    """
+    length = limits.attribute_length
+    given = [_attribute(key, value, length) for key, value in attributes.items() if value != ""]
+    kept = given[: limits.attribute_count]
+    if dropped := len(given) - len(kept):
+        kept.append(protobuf.integer(10, dropped))
+    kept.append(_STATUS_ERROR if attributes.get("error.type") else _STATUS_UNSET)
+    return _name(name) + b"".join(kept)
 
 
-def launch(
-    kind: WorkKind, name: str, device_id: str, queue: int, weight: int, size: int, block_size: int
-) -> bytes:
-    details = {"gputap.queue.id": queue, "gputap.sample.weight": weight}
+def launch(event: Launch, is_collective: bool, limits: Limits) -> bytes:
+    kind, name = event.kind, event.name
+    attributes: dict[str, str | int]
     if kind == "kernel":
-        details |= {"gputap.kernel.blocks": size, "gputap.kernel.block_size": block_size}
+        title, attributes = short_name(name), {"gputap.kernel.name": name}
+    elif kind == "fill":
+        title, attributes = kind, {}
+    else:
+        key = "gputap.graph.id" if kind == "graph" else "gputap.copy.direction"
+        title, attributes = f"{kind} {name}", {key: name}
+    attributes["hw.id"] = event.device_id
+    attributes["gputap.queue.id"] = event.queue or ""
+    attributes["gputap.sample.weight"] = event.weight or ""
+    if kind == "kernel":
+        attributes["gputap.kernel.blocks"] = event.size or ""
+        attributes["gputap.kernel.block_size"] = event.block_size or ""
+        attributes["gputap.kernel.collective"] = is_collective or ""
     elif kind != "graph":
-        details[f"gputap.{kind}.size"] = size
-    return _work(kind, name, device_id) + b"".join(
-        _count(key, value) for key, value in details.items() if value
-    )
+        attributes[f"gputap.{kind}.size"] = event.size or ""
+    attributes["gputap.shared.upper_bound"] = event.upper_bound or ""
+    return named(title, attributes, limits)
 
 
-@lru_cache(maxsize=1024)
-def _work(kind: WorkKind, name: str, device_id: str) -> bytes:
-    if kind == "kernel":
-        return named(short_name(name), {"gputap.kernel.name": name, "hw.id": device_id})
-    if kind == "fill":
-        return named(kind, {"hw.id": device_id})
-    key = "gputap.graph.id" if kind == "graph" else "gputap.copy.direction"
-    return named(f"{kind} {name}", {key: name, "hw.id": device_id})
-
-
-@lru_cache(maxsize=1024)
-def _count(key: str, value: int) -> bytes:
-    return protobuf.attributes(9, {key: value})
-
-
-def call(event: MemoryCall | QueueCall) -> bytes:
+def call(event: MemoryCall | QueueCall, limits: Limits) -> bytes:
     if isinstance(event, QueueCall):
         queue: protobuf.Attributes = {"hw.id": event.device_id, "gputap.queue.id": event.queue}
-        return named(f"{event.action} queue", queue)
+        return named(f"{event.action} queue", queue, limits)
     has_size = event.bytes or event.action in ("alloc", "free")
-    fields = named(
-        f"{event.action} {event.kind}",
-        {
-            "hw.id": event.device_id,
-            "gputap.memory.kind": event.kind,
-            "gputap.memory.size": event.bytes if has_size else "",
-            "gputap.memory.properties": ",".join(event.properties),
-            "error.type": event.error or "",
-        },
-    )
-    return fields + protobuf.delimited(15, _STATUS_CODE_ERROR) if event.error else fields
+    memory: protobuf.Attributes = {
+        "hw.id": event.device_id,
+        "gputap.memory.kind": event.kind,
+        "gputap.memory.size": event.bytes if has_size else "",
+        "gputap.memory.properties": ",".join(event.properties),
+        "error.type": event.error or "",
+    }
+    return named(f"{event.action} {event.kind}", memory, limits)
+
+
+@lru_cache(maxsize=1024)
+def _name(name: str) -> bytes:
+    return protobuf.text(5, name) + _KIND_INTERNAL + _FLAGS
+
+
+# Typed, or True would be taken for 1.
+@lru_cache(maxsize=2048, typed=True)
+def _attribute(key: str, value: str | float, length: int | None) -> bytes:
+    return protobuf.attribute(9, key, value[:length] if isinstance(value, str) else value)
