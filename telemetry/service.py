@@ -103,6 +103,7 @@ class Service:
         send, receive = trio.open_memory_channel[Batch | HostGauges](_CHANNEL_BATCHES)
         export = partial(
             export_otlp,
+            keeper=self.collector.checkpoints,
             vitals=None if self._transient else self.watch.vitals,
             on_spans_lost=self._shelf.set_spans_lost if self._shelf else None,
         )

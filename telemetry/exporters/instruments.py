@@ -11,6 +11,11 @@ class Instrument(Struct, frozen=True):
     unit: str
     description: str
 
+    @property
+    def accumulates(self) -> bool:
+        """Whether a point holds all that came before, so that there can be a delta of it."""
+        return self.kind in ("counter", "histogram")
+
 
 KERNEL_LAUNCHES = Instrument("gputap.kernel.launches", "counter", "{kernel}", "Kernels launched")
 KERNEL_TIME = Instrument("gputap.kernel.time", "counter", "s", "Device time of kernels")
@@ -88,4 +93,11 @@ FLEET = frozenset([
     HOOK_STATUS, EVENTS_LOST, BUSY_TIME, TRACED_TIME, SHARED_UNCERTAIN_TIME,
     KERNEL_LAUNCHES, KERNEL_TIME, KERNEL_TIMED, GRAPH_LAUNCHES, GRAPH_TIME, COLLECTIVE_TIME,
     COPY_IO, MEMORY_USAGE, MEMORY_ALLOCATIONS, QUEUE_OLDEST_AGE, KERNEL_UNFINISHED_AGE,
+])  # fmt: skip
+
+# These rest on what the collector has read, and begin again if its checkpoint is lost. The others
+# are the hook's own counts.
+FOLDED = frozenset([
+    KERNEL_TIME, KERNEL_TIMED, KERNEL_DURATION, QUEUE_DELAY, COLLECTIVE_TIME, GRAPH_TIME, BUSY_TIME,
+    COPY_TIME, FILL_TIME, SHARED_TIME, SHARED_SET_ASIDE, SHARED_UNCERTAIN_TIME, EVENTS_LOST,
 ])  # fmt: skip

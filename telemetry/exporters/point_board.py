@@ -35,6 +35,7 @@ class _Process:
     # By histogram and GPU, then by bucket.
     exemplars: dict[tuple[Instrument, str], dict[int, Exemplar]] = field(default_factory=dict)
     points: list[Point] | None = None  # None once they are out of date.
+    published_ns: int = 0
     restored: bool = False  # So nobody knows whether its last points were read.
 
 
@@ -67,14 +68,17 @@ class PointBoard:
             process.points = None
 
     def add_exemplars(self, instance_id: str, sightings: Iterable[Sighting]) -> None:
-        """A bucket keeps the last that it is given."""
+        """A bucket keeps its slowest since the last `points`, or else the one that it had."""
         process = self._processes.get(instance_id)
         if not process or self._profile == "fleet":
             return
         bounds = {device.id: device.kernel_duration.bounds_ns for device in process.latest.devices}
         for instrument, gpu, exemplar in sightings:
             bucket = bisect_left(bounds.get(gpu, ()), round(exemplar.value * 1e9))
-            process.exemplars.setdefault((instrument, gpu), {})[bucket] = exemplar
+            kept = process.exemplars.setdefault((instrument, gpu), {})
+            rival = kept.get(bucket, exemplar)
+            if rival.value <= exemplar.value or rival.time_ns <= process.published_ns:
+                kept[bucket] = exemplar
 
     def instance_ids(self) -> list[str]:
         return list(self._processes)
@@ -94,7 +98,7 @@ class PointBoard:
             may_evict = delivered and not process.restored
             points = process.series.update(batch, may_evict=may_evict, share=self._share(batch))
             process.points = [_with_exemplars(point, process) for point in points]
-            process.restored = False
+            process.published_ns, process.restored = batch.time_ns, False
             if not process.series.detailed and self._profile != "fleet":
                 self._warn()
         return process.points

@@ -18,6 +18,12 @@ __all__ = ["GRAPH_SLOTS", "KERNEL_SLOTS", "Attributes", "Exemplar", "Point", "Pr
 KERNEL_SLOTS = 28
 GRAPH_SLOTS = 6
 
+_BY_KERNEL = (
+    instruments.KERNEL_LAUNCHES,
+    instruments.KERNEL_COUNTER,
+    instruments.KERNEL_COUNTER_SAMPLES,
+)
+
 
 class Exemplar(Struct, frozen=True):
     """One of a histogram's samples, and the span that shows it."""
@@ -33,6 +39,7 @@ class Point(Struct, frozen=True):
     attributes: Attributes
     value: int | float | Histogram  # Numbers are in the instrument's unit.
     exemplars: tuple[Exemplar, ...] = ()  # Oldest first.
+    start_ns: int = 0  # When it counts from; 0 for the start of its process.
 
 
 class Demand(Struct, frozen=True):
@@ -62,11 +69,26 @@ class _DeviceSeries(Struct):
     graphs: SeriesBudget = field(default_factory=lambda: SeriesBudget(0))
     counters: CounterSeries = field(default_factory=CounterSeries)
     unfinished: UnfinishedSeries = field(default_factory=UnfinishedSeries)
+    anew: set[str] = set()  # The names of the counts that it began again.
 
-    def named(self, device: Device, filled: float, may_evict: bool) -> Iterator[Reading]:
+    def allot(self, device: Device, filled: float) -> None:
         """`filled` is the share of its slots that it may use."""
         self.kernels.slots = int(min(len(device.kernels), KERNEL_SLOTS) * filled)
         self.graphs.slots = int(min(len(device.graphs), GRAPH_SLOTS) * filled)
+
+    def begin_anew(self, device: Device) -> None:
+        """How an earlier collector split the past between names and OTHER is not known, so
+        counting that past again could put it in two series.
+        """
+        if 0 < self.kernels.slots < len(device.kernels):
+            self.kernels.leave_out(device.kernels)
+            self.counters.leave_out(device.counters)
+            self.anew |= {instrument.name for instrument in _BY_KERNEL}
+        if 0 < self.graphs.slots < len(device.graphs):
+            self.graphs.leave_out(device.graphs)
+            self.anew.add(instruments.GRAPH_LAUNCHES.name)
+
+    def named(self, device: Device, may_evict: bool) -> Iterator[Reading]:
         kernels = self.kernels.update(device.kernels, may_evict=may_evict)
         for name, work in kernels.items():
             named = {"gputap.kernel.name": name}
@@ -95,6 +117,7 @@ class ProcessPoints(Struct):
 
     devices: dict[str, _DeviceSeries] = {}
     detailed: bool = False  # Its last points went beyond those of the fleet profile.
+    begun: bool = False
 
     def update(
         self, batch: Batch, *, may_evict: bool = True, share: int | None = None
@@ -111,22 +134,31 @@ class ProcessPoints(Struct):
             filled = min((share - demand.fixed) / max(demand.named, 1), 1) if fits else 0
         self.detailed = fits or (self.detailed and not may_evict)
         sees_kernels = visibility.sees_kernels(batch)
-        points = self._points(fixed_series.of_process(batch), {})
+        points = self._points(batch, fixed_series.of_process(batch), "")
         for device in batch.devices:
             readings = fixed_series.of_device(batch, device)
             if device.id not in self.devices:
                 self.devices[device.id] = _DeviceSeries()
             series = self.devices[device.id]
             if device.id:
-                named = series.named(device, filled, may_evict)
+                series.allot(device, filled)
+                if batch.anew_ns and not self.begun:
+                    series.begin_anew(device)
+                named = series.named(device, may_evict)
                 readings += (reading for reading in named if sees_kernels or reading[2])
             readings += series.suspects(batch, device, delivered=may_evict)
-            points += self._points(readings, {"hw.id": device.id} if device.id else {})
+            points += self._points(batch, readings, device.id)
+        self.begun = True
         return points
 
-    def _points(self, readings: Iterable[Reading], identity: Attributes) -> list[Point]:
+    def _points(self, batch: Batch, readings: Iterable[Reading], gpu: str) -> list[Point]:
+        identity, anew = ({"hw.id": gpu}, self.devices[gpu].anew) if gpu else ({}, set())
+
+        def start_ns(instrument: Instrument) -> int:
+            return batch.anew_ns * (instrument in instruments.FOLDED or instrument.name in anew)
+
         return [
-            Point(instrument, {**identity, **attributes}, value)
+            Point(instrument, {**identity, **attributes}, value, (), start_ns(instrument))
             for instrument, attributes, value in readings
             if value is not None and (self.detailed or instrument in instruments.FLEET)
         ]

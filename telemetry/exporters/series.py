@@ -50,6 +50,10 @@ class SeriesBudget(Struct):
         published = [*sorted(self.holders), OTHER]
         return {name: self.series[name] for name in published if name in self.series}
 
+    def leave_out(self, totals: Mapping[str, Work]) -> None:
+        """Counts only the launches after these."""
+        self.seen = {name: Work(w.launches, in_graphs=w.in_graphs) for name, w in totals.items()}
+
     def _score(self, increments: Mapping[str, Work], decay: float) -> None:
         # A name with no time, such as a graph's kernel, competes as if its launches were typical.
         timed = [work for work in self.seen.values() if work.time_ns]
@@ -84,6 +88,9 @@ class CounterSeries(Struct):
     # Both by kernel and counter.
     seen: dict[tuple[str, str], Counter] = {}
     series: dict[tuple[str, str], Counter] = {}
+
+    def leave_out(self, totals: Mapping[str, Mapping[str, Counter]]) -> None:
+        self.seen = {(k, name): sums for k, own in totals.items() for name, sums in own.items()}
 
     def update(
         self, totals: Mapping[str, Mapping[str, Counter]], holders: Collection[str]

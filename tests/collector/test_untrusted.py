@@ -16,7 +16,7 @@ from telemetry.cli.summary_view import render_summary
 from telemetry.cli.terminal import Page
 from telemetry.errors import SegmentError
 from telemetry.events import Work
-from telemetry.exporters.otlp.encode_metrics import encode_points
+from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
 from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.native_hook.bindings import c, ffi
@@ -109,7 +109,7 @@ def test_random_damage_gives_a_batch_or_a_refusal_and_never_a_crash(tmp_path, se
             with suppress(SegmentError), closing(Follower(segment.path)) as follower:
                 for _ in range(3):
                     builder.add(batch := follower.batch())
-                    assert list(encode_points(batch, points.update(batch)))
+                    assert list(encode_points(Origin.of(batch), points.update(batch)))
                     batches += 1
                     damage()
             summary = builder.finish(None)

@@ -1,6 +1,7 @@
 """Batches made up for tests, and a way to put them through the exporter."""
 
 from contextlib import asynccontextmanager
+from functools import partial
 from types import SimpleNamespace
 
 import trio
@@ -90,13 +91,14 @@ def launch(duration_ns=1000, kind="kernel", name="gemm", **fields):
 
 
 @asynccontextmanager
-async def exporting(endpoint, **variables):
+async def exporting(endpoint, keeper=None, **variables):
     """Runs the exporter; leaving the block closes its channel and waits for its last flush."""
     settings = load_settings({}, {"OTEL_EXPORTER_OTLP_ENDPOINT": endpoint} | variables)
     send, receive = trio.open_memory_channel(0)
     exporter = SimpleNamespace(send=send.send, delivery=Delivery(""), safe=[])
     async with trio.open_nursery() as nursery, send:
-        await nursery.start(export_otlp, receive, settings, exporter.delivery, exporter.safe.append)
+        export = partial(export_otlp, keeper=keeper)
+        await nursery.start(export, receive, settings, exporter.delivery, exporter.safe.append)
         yield exporter
 
 

@@ -3,7 +3,7 @@ import socket
 import pytest
 import trio
 
-from telemetry.exporters.otlp import endpoint, metric_sender, span_sender
+from telemetry.exporters.otlp import endpoint, span_sender
 from tests.export import decode
 from tests.export.batches import batch, busy_device, device, exporting, launch, timed, until
 from tests.export.receiver import HANG, Reply
@@ -73,16 +73,6 @@ async def test_totals_are_safe_only_after_an_outage_ends(receiver, caplog):
     assert [message.split()[0] for message in caplog.messages] == ["cannot", "exports"]
 
 
-async def test_totals_refused_for_good_are_safe_but_not_called_delivered(receiver):
-    receiver.default["metrics"] = Reply(400)
-    async with exporting(receiver.url) as exporter:
-        await exporter.send(batch(busy_device(), ended=True))
-    delivery = exporter.delivery
-    assert (exporter.safe, delivery.points_sent, delivery.processes_pending) == (["p"], 0, 1)
-    assert delivery.points_rejected > 0
-    assert "HTTP 400" in delivery.last_error
-
-
 async def test_a_series_is_not_evicted_before_the_backend_has_its_last_value(receiver, monkeypatch):
     monkeypatch.setattr("telemetry.exporters.points.KERNEL_SLOTS", 1)
     receiver.script = [Reply(400)]
@@ -100,17 +90,6 @@ async def test_without_metrics_an_ended_process_is_safe_at_once(receiver):
         await exporter.send(batch(busy_device(), ended=True))
     assert exporter.safe == ["p"]
     assert [request.signal for request in receiver.requests] == ["traces"]
-
-
-async def test_past_the_cap_the_oldest_ended_processes_are_forgotten_unsafe(receiver, monkeypatch):
-    monkeypatch.setattr(metric_sender, "MAX_ENDED_WAITING", 2)
-    receiver.default["metrics"] = Reply(503)
-    async with exporting(receiver.url, GPUTAP_SPANS="off") as exporter:
-        for name in "abcde":
-            await exporter.send(batch(busy_device(), name=name, ended=True))
-            await until(lambda: receiver.requests)
-        receiver.default["metrics"] = Reply()
-    assert (exporter.safe, exporter.delivery.processes_pending) == (["a", "d", "e"], 2)
 
 
 async def test_many_ended_processes_share_requests(receiver):

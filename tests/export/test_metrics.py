@@ -4,14 +4,14 @@ from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_C
 
 from telemetry.events import Counter, Histogram, Memory, Work
 from telemetry.exporters.otlp import wire
-from telemetry.exporters.otlp.encode_metrics import encode_points
+from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
 from telemetry.exporters.points import GRAPH_SLOTS, KERNEL_SLOTS, ProcessPoints
 from tests.export import decode
 from tests.export.batches import GPU, SECOND, START_NS, batch, busy_device, device, timed
 
 
 def encode(totals):
-    return list(encode_points(totals, ProcessPoints().update(totals)))
+    return list(encode_points(Origin.of(totals), ProcessPoints().update(totals)))
 
 
 def values(totals):

@@ -12,10 +12,9 @@ from telemetry.exporters.traces import SLOWEST, Trace
 
 
 def exemplars_of(trace: Trace) -> Iterator[Sighting]:
-    """From its slowest kernels. The slowest of all comes last, so that its bucket keeps it."""
     kernels = (e for e in trace.events if isinstance(e, Launch) and e.kind == "kernel")
     slowest = heapq.nlargest(SLOWEST["kernel"], kernels, key=lambda e: e.end_ns - e.begin_ns)
-    for kernel in reversed(slowest):
+    for kernel in slowest:
         ids = ids_of_child(trace, kernel)
         samples = {instruments.KERNEL_DURATION: kernel.end_ns - kernel.begin_ns}
         if kernel.dispatch_ns:

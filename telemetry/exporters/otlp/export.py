@@ -8,6 +8,7 @@ import trio
 from telemetry.config import Settings, Target
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
+from telemetry.exporters.keeper import Forgetful, Keeper
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.health import Health
 from telemetry.exporters.otlp.metric_sender import MetricSender
@@ -27,6 +28,7 @@ async def export_otlp(
     delivery: Delivery,
     on_safe: Callable[[str], None],
     *,
+    keeper: Keeper | None = None,
     state_dir: Path | None = None,
     vitals: Callable[[], Vitals] | None = None,
     on_spans_lost: Callable[[str, Mapping[str, int]], None] | None = None,
@@ -35,7 +37,7 @@ async def export_otlp(
     """Exports `batches` until the channel closes, then flushes within the shutdown timeout.
 
     Never makes the sender wait for the network. Calls `on_safe` with an ended process's instance
-    id once its totals need not be kept: they were accepted, refused for good, or are not wanted.
+    id once its totals need not be kept: they were accepted, are past hope, or are not wanted.
     Nothing that a backend does raises an error; `delivery` and the log tell of it.
     """
     closing, health = trio.Event(), Health(delivery)
@@ -65,7 +67,7 @@ async def export_otlp(
     origins = []
     async with batches, trio.open_nursery() as nursery:
         if target := settings.metrics:
-            metrics = MetricSender(target.interval_s, delivery, on_safe, await_spans)
+            metrics = MetricSender(settings, delivery, keeper or Forgetful(), on_safe, await_spans)
             nursery.start_soon(send, "metrics", target, metrics.run)
             origins.append(target.origin)
         if (target := settings.traces) and settings.exports_spans:

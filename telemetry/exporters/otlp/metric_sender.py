@@ -3,168 +3,184 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
 
 import trio
-from msgspec.structs import replace
 
+from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
-from telemetry.exporters.otlp.encode_metrics import encode_gauges, encode_points
+from telemetry.exporters.keeper import Keeper
+from telemetry.exporters.otlp.ended_queue import EndedQueue
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
+from telemetry.exporters.otlp.exemplars import exemplars_of
+from telemetry.exporters.otlp.host_metrics import HostMetrics
+from telemetry.exporters.otlp.process_metrics import ProcessMetrics
 from telemetry.exporters.otlp.wire import Part, pack
-from telemetry.exporters.points import ProcessPoints
+from telemetry.exporters.point_board import PointBoard
+from telemetry.exporters.traces import Trace
+from telemetry.exporters.vitals import Vitals
 
-MAX_ENDED_WAITING = 1024
-_PROCESSES_PER_ROUND = 32
+# Of the running and of the ended, so that neither can starve the other.
+_PROCESSES_PER_ROUND = 16
 # Batches come about a second apart; one that is a little early must still count as due.
 _SLACK_S = 0.25
 # At the exit, for gauges that are on their way. The rest of the time is for the processes' totals.
 _GAUGES_GRACE_S = 0.25
 
 
-@dataclass
-class _Process:
-    latest: Batch
-    due_at: float
-    points: ProcessPoints = field(default_factory=ProcessPoints)
-    spans_lost: Counter[str] = field(default_factory=Counter)
-    accepted: bool = True  # The whole of its last export.
-
-    def totals(self) -> Batch:
-        return replace(self.latest, lost=self.latest.lost | self.spans_lost)
-
-
 class MetricSender:
-    """Totals are cumulative, so a newer batch replaces one that is waiting, and nothing is lost."""
+    """Batches are cumulative, so a newer one replaces one that is waiting, and nothing is lost."""
 
     def __init__(
         self,
-        interval_s: float,
+        settings: Settings,
         delivery: Delivery,
+        keeper: Keeper,
         on_safe: Callable[[str], None],
         await_spans: Callable[[], Awaitable[None]],
     ) -> None:
-        self._interval_s = interval_s
-        self._delivery = delivery
+        self._settings, self._delivery, self._keeper = settings, delivery, keeper
+        self._interval_s = settings.metrics.interval_s if settings.metrics else 0
         self._on_safe = on_safe
         self._await_spans = await_spans
-        # All by instance id. A process that is being sent is in neither queue.
-        self._processes: dict[str, _Process] = {}
-        self._due_ended: dict[str, _Process] = {}
-        self._due_running: dict[str, _Process] = {}
-        self._behind: set[str] = set()
-        self._gauges: dict[str, HostGauges] = {}  # Unsent, by vendor.
+        self._board = PointBoard(settings.profile, settings.max_series)
+        self._host = HostMetrics(delivery, delta=settings.temporality == "delta")
+        self._ended = EndedQueue(on_overflow=self._forget)
+        # All by instance id.
+        self._processes: dict[str, ProcessMetrics] = {}
+        self._due_at: dict[str, float] = {}
+        self._due: dict[str, ProcessMetrics] = {}  # Of the running.
         self._sending_gauges = trio.CancelScope()
-        self._abandoned = 0
         self._closed = False
         self._sleeper = trio.lowlevel.ParkingLot()
 
     def put(self, batch: Batch) -> None:
         instance_id, now = batch.process.instance_id, trio.current_time()
-        if instance_id not in self._processes:
-            self._processes[instance_id] = _Process(batch, due_at=now)
-        process = self._processes[instance_id]
-        process.latest = replace(batch, events=[])
-        self._behind.add(instance_id)
+        if process := self._processes.get(instance_id):
+            self._delivery.processes_pending += not process.behind
+            process.put(batch)
+        else:
+            process = ProcessMetrics(batch, self._board, self._keeper, self._settings)
+            self._processes[instance_id] = process
+            self._delivery.processes_pending += 1
         if batch.ended:
-            self._due_running.pop(instance_id, None)
-            self._due_ended[instance_id] = process
-            if len(self._due_ended) > MAX_ENDED_WAITING:
-                self._forget(next(iter(self._due_ended)))
-        elif now >= process.due_at:
-            process.due_at = now + self._interval_s - _SLACK_S
-            self._due_running[instance_id] = process
-        self._count_pending()
+            self._due.pop(instance_id, None)
+            self._ended.add(process)
+            self._sleeper.unpark_all()
+        elif now >= self._due_at.get(instance_id, now):
+            self._due_at[instance_id] = now + self._interval_s - _SLACK_S
+            self._due[instance_id] = process
+            self._sleeper.unpark_all()
+
+    def put_gauges(self, reading: HostGauges | Vitals) -> None:
+        self._host.put(reading)
         self._sleeper.unpark_all()
 
-    def put_gauges(self, gauges: HostGauges) -> None:
-        self._gauges[gauges.vendor] = gauges
-        self._sleeper.unpark_all()
+    put_vitals = put_gauges
 
     def count_lost_spans(self, instance_id: str, cause: str, spans: int) -> None:
         if process := self._processes.get(instance_id):
-            process.spans_lost[cause] += spans
+            process.count_lost_spans(cause, spans)
+
+    def note_exported(self, trace: Trace) -> None:
+        """The backend has the whole of this trace, so exemplars may point into it."""
+        if self._settings.exemplars:
+            self._board.add_exemplars(trace.process.instance_id, exemplars_of(trace))
 
     def close(self) -> None:
         """Makes all unsent totals due; `run` returns once they are sent."""
         self._closed = True
-        self._gauges.clear()
+        self._host.unsent.clear()
         self._sending_gauges.deadline = trio.current_time() + _GAUGES_GRACE_S
-        for instance_id in self._behind:
-            if not self._processes[instance_id].latest.ended:
-                self._due_running[instance_id] = self._processes[instance_id]
+        self._due |= {name: p for name, p in self._processes.items() if p.behind and not p.ended}
         self._sleeper.unpark_all()
 
     async def run(self, endpoint: Endpoint) -> None:
-        while True:
-            while not (self._due_ended or self._due_running or self._gauges):
-                if self._closed:
-                    return
-                await self._sleeper.park()
-            if self._due_ended or self._closed:
+        while not self._closed or self._due or self._ended.has_fresh:
+            if not (self._due or self._ended.has_fresh or self._host.unsent):
+                with trio.move_on_at(self._ended.next_offer_at):
+                    await self._sleeper.park()
+            if self._ended.has_fresh or self._closed:
                 await self._await_spans()  # No later export could count their losses.
             while processes := self._take_due():
                 await self._send(endpoint, processes)
-            await self._send_gauges(endpoint)
-
-    def _take_due(self) -> dict[str, _Process]:
-        # A share for each queue, so that neither can starve the other.
-        return {
-            instance_id: queue.pop(instance_id)
-            for queue in (self._due_ended, self._due_running)
-            for instance_id in list(islice(queue, _PROCESSES_PER_ROUND // 2))
-        }
-
-    async def _send(self, endpoint: Endpoint, processes: dict[str, _Process]) -> None:
-        sending = {name: process.latest for name, process in processes.items()}
-        totals = [(process, process.totals()) for process in processes.values()]
-        parts = await trio.to_thread.run_sync(_encode, totals, abandon_on_cancel=True)
-        spoiled = await self._deliver(endpoint, parts)
-        for instance_id, process in processes.items():
-            process.accepted = instance_id not in spoiled
-            if process.accepted and process.latest is sending[instance_id]:
-                self._behind.discard(instance_id)
-                self._due_running.pop(instance_id, None)
-            if sending[instance_id].ended:
-                self._forget(instance_id)
-                self._on_safe(instance_id)
-        self._count_pending()
-
-    async def _send_gauges(self, endpoint: Endpoint) -> None:
-        """In requests of their own, so that a refusal of these costs no process its totals."""
-        if self._gauges:
-            hosts, self._gauges = self._gauges.values(), {}
-            parts = (part for host in hosts for part in encode_gauges(host))
+            if not self._closed and trio.current_time() >= self._ended.next_offer_at:
+                await self._offer_again(endpoint)
             with trio.CancelScope() as self._sending_gauges, suppress(GaveUpError):
-                encoded = await trio.to_thread.run_sync(lambda: [*parts], abandon_on_cancel=True)
-                await self._deliver(endpoint, encoded)
+                await self._host.send(endpoint)
+        # One more chance, but no waiting for it.
+        while self._ended.has_refused and await self._offer_again(endpoint):
+            pass
 
-    async def _deliver(self, endpoint: Endpoint, parts: list[Part]) -> set[str]:
-        """Returns the instance ids in the requests of which something was rejected."""
+    async def send_vitals(self, endpoint: Endpoint, vitals: Vitals) -> None:
+        """For the last ones, once `run` has returned."""
+        self._host.put(vitals)
+        await self._host.send(endpoint)
+
+    def _take_due(self) -> list[ProcessMetrics]:
+        running = [self._due.pop(name) for name in list(islice(self._due, _PROCESSES_PER_ROUND))]
+        return self._ended.take_fresh(_PROCESSES_PER_ROUND) + running
+
+    async def _offer_again(self, endpoint: Endpoint) -> bool:
+        # The totals still hold, and backends refuse old samples.
+        process, waited_s = self._ended.take_refused()
+        await self._send(endpoint, [process], later_ns=round(waited_s * 1e9))
+        return not process.refused
+
+    async def _send(
+        self, endpoint: Endpoint, processes: list[ProcessMetrics], later_ns: int = 0
+    ) -> None:
+        shared: list[Part] = []
+        requests: list[list[Part]] = []
+        for process in processes:
+            process.sending = True
+        for process in processes:
+            # One whose points are the cause of a refusal must not cost the others theirs again.
+            if process.refused:
+                requests += pack(process.begin(later_ns))
+            else:
+                shared += process.begin(later_ns)
+            await trio.lowlevel.checkpoint()
+        for request in (*pack(shared), *requests):
+            await self._deliver(endpoint, request)
+        for process in processes:
+            self._conclude(process)
+
+    async def _deliver(self, endpoint: Endpoint, request: list[Part]) -> None:
         spoiled: set[str] = set()
-        for request in pack(parts):
-            rejected = await endpoint.deliver(request)
-            self._delivery.points_sent += sum(part.items for part in request) - rejected
+        reached: set[str] = set()
+
+        def on_answer(pieces: list[Part], rejected: int) -> None:
+            taken = sum(piece.items for piece in pieces) - rejected
+            self._delivery.points_sent += taken
             self._delivery.points_rejected += rejected
-            if rejected:
-                spoiled.update(part.instance_id for part in request)
-        return spoiled
+            spoiled.update(piece.instance_id for piece in pieces if rejected)
+            reached.update(piece.instance_id for piece in pieces if taken)
 
-    def _forget(self, instance_id: str) -> None:
-        self._abandoned += instance_id in self._behind
-        self._behind.discard(instance_id)
-        self._due_ended.pop(instance_id, None)
-        self._processes.pop(instance_id, None)
+        await endpoint.deliver(request, on_answer)
+        for name, parts in Counter(part.instance_id for part in request).items():
+            whole, nothing = name not in spoiled, name not in reached
+            self._processes[name].answered(parts, whole=whole, nothing=nothing)
 
-    def _count_pending(self) -> None:
-        self._delivery.processes_pending = len(self._behind) + self._abandoned
+    def _conclude(self, process: ProcessMetrics) -> None:
+        self._delivery.processes_pending -= process.behind
+        process.end()
+        self._delivery.processes_pending += process.behind
+        if not process.ended:
+            if not process.behind:
+                self._due.pop(process.instance_id, None)
+            elif process.repeated:
+                self._due[process.instance_id] = process
+        elif not process.up_to_date:
+            self._ended.add(process)
+        elif not (process.refused and self._ended.try_later(process, self._delivery.points_sent)):
+            self._ended.remove(process)
+            self._forget(process)
+            self._on_safe(process.instance_id)
 
-
-def _encode(totals: list[tuple[_Process, Batch]]) -> list[Part]:
-    return [
-        part
-        for process, batch in totals
-        for part in encode_points(batch, process.points.update(batch, may_evict=process.accepted))
-    ]
+    def _forget(self, process: ProcessMetrics) -> None:
+        """If it is behind, it stays in the count of those pending."""
+        del self._processes[process.instance_id]
+        self._due_at.pop(process.instance_id, None)
+        self._board.forget(process.instance_id)
