@@ -8,11 +8,17 @@ from telemetry.collector.directory import unusable
 from telemetry.config import DEFAULT_DIR, Settings, load_settings, values
 from telemetry.errors import SettingsError
 
+# The other commands have no use for OTEL_* variables, and so no reason to warn of them.
+_EXPORTING = ("run", "demo", "collect")
+
 
 def settings_from(arguments: Namespace) -> Settings:
     names = ("level", "spans", "counters", "listen")
     flags = {name: getattr(arguments, name, None) for name in names}
-    return load_settings(flags, os.environ, arguments.config)
+    environment = dict(os.environ)
+    if arguments.name not in _EXPORTING:
+        environment = {k: v for k, v in environment.items() if not k.startswith("OTEL_")}
+    return load_settings(flags, environment, arguments.config)
 
 
 def directory_of(settings: Settings) -> Path:

@@ -4,7 +4,6 @@ Scalars are taken as the text that was typed, so `off` is not a boolean and `1e-
 """
 
 import codecs
-import difflib
 import re
 from collections.abc import Iterator
 
@@ -130,8 +129,11 @@ def _advice(section: str, name: str) -> str:
     if "." in name:
         return "put each part of a dotted key on its own line, indented under the one before"
     siblings = [key.rpartition(".")[2] for key in known if key.rpartition(".")[0] == section]
-    if misplaced := [key for key in known if key.rpartition(".")[2] == name]:
-        return f"did you mean {misplaced[0]}? Check the indentation"
-    if nearest := difflib.get_close_matches(name.lower(), siblings, n=1):
-        return f"did you mean {nearest[0]}?"
+    # The shortest path to each name.
+    paths = {key.rpartition(".")[2]: key for key in sorted(known, key=len, reverse=True)}
+    nearest = values.nearest(name.lower(), paths)
+    if nearest in siblings:
+        return f"did you mean {nearest}?"
+    if nearest:
+        return f"did you mean {paths[nearest]}? Check the indentation"
     return f"use {values.listed(siblings)}"

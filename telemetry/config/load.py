@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from telemetry.config.keys import GENERAL, METRIC_SHAPE, Layer
+from telemetry.config.keys import GENERAL, Layer
 from telemetry.config.model import Settings
 from telemetry.config.otel import OtelVariables
 from telemetry.config.otel_limits import log_limits, span_limits
-from telemetry.config.targets import target_of
+from telemetry.config.targets import metric_shape, targets_of
 from telemetry.config.values import BadValueError
 from telemetry.errors import SettingsError
 
@@ -31,19 +31,18 @@ def load_settings(
     # Asking gputap itself for spans outranks a variable that may be meant for the application.
     if general.get("spans") != "off" and ("spans" in chosen or otel.wants("traces")):
         wanted.append("traces")
-    export: Layer = {signal: target_of(signal, from_file, otel) for signal in wanted}
-    if all(target.implied for target in export.values() if target):
-        export = {}  # Whoever turned metrics and spans off wants no export.
+    export: Layer = targets_of(wanted, from_file, otel)
+    otel.warn_of_unsupported(exporting=bool(export) or "listen" in general)
+
     # The variables of a signal that goes nowhere are the application's, and draw no warning.
-    if export.get("metrics"):
-        keys = {key: f"otlp.metrics.{key}" for key in METRIC_SHAPE}
-        export |= {key: from_file[dotted] for key, dotted in keys.items() if dotted in from_file}
-        export |= otel.metric_shape()
-    if export.get("traces"):
+    if "metrics" in export:
+        export |= metric_shape(from_file, otel)
+    elif "listen" in general and "traces" in export:
+        export["exemplars"] = metric_shape(from_file, otel).get("exemplars", True)
+    if "traces" in export:
         export["span_limits"] = span_limits(otel)
-    if export.get("logs"):
+    if "logs" in export:
         export["log_limits"] = log_limits(otel)
-    otel.warn_of_unsupported()
     return Settings(**general, **export)
 
 

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TypeVar
 
 from telemetry.config import addresses, values
-from telemetry.config.keys import CONNECTION, Layer
+from telemetry.config.keys import CONNECTION, SIGNALS, Layer
 from telemetry.config.values import BadValueError, Parser
 
 T = TypeVar("T")
@@ -46,6 +46,16 @@ _METRIC_SHAPE: dict[str, tuple[str, Parser]] = {
         values.one_of({"trace_based": True, "always_on": True, "always_off": False}),
     ),
 }
+# What may follow _PREFIX.
+_OPTIONS = [
+    *(
+        f"{signal}{key.removesuffix('_s')}".upper()
+        for signal in ("", *(f"{signal}_" for signal in SIGNALS))
+        for key in (*CONNECTION, "insecure")
+    ),
+    "METRICS_TEMPORALITY_PREFERENCE",
+    "METRICS_DEFAULT_HISTOGRAM_AGGREGATION",
+]
 
 
 class OtelVariables:
@@ -63,7 +73,12 @@ class OtelVariables:
         if chosen is None or "otlp" in chosen:
             return True
         if "none" not in chosen:
-            self.warn(name, f"is {','.join(chosen)}, which gputap lacks; add otlp to get {signal}")
+            scraped = signal == "metrics" and "prometheus" in chosen
+            self.warn(
+                name,
+                f"is {','.join(chosen)}, which gputap leaves to the application; add otlp"
+                f"{', or use gputap collect --listen,' if scraped else ''} to get its {signal}",
+            )
         return False
 
     def protocol(self, signal: str) -> tuple[str, object]:
@@ -98,9 +113,22 @@ class OtelVariables:
     def metric_shape(self) -> Layer:
         return _given({key: self.read(name, parse) for key, (name, parse) in _METRIC_SHAPE.items()})
 
-    def warn_of_unsupported(self) -> None:
-        if self.read("OTEL_CONFIG_FILE", str):
-            self.warn("OTEL_CONFIG_FILE", "is not read by gputap; use OTEL_* or GPUTAP_CONFIG")
+    def warn_of_unsupported(self, *, exporting: bool) -> None:
+        """Says nothing of those that only an application can obey, such as OTEL_PROPAGATORS."""
+        # Any of these may be why nothing is exported.
+        for name in ("OTEL_CONFIG_FILE", "OTEL_EXPERIMENTAL_CONFIG_FILE"):
+            if self.read(name, str):
+                self.warn(name, "is not read by gputap; use OTEL_* or GPUTAP_CONFIG")
+        for name in sorted(self._environment):
+            option = name.removeprefix(_PREFIX)
+            if option != name and option not in _OPTIONS and self._environment[name].strip():
+                nearest = values.nearest(option, _OPTIONS)
+                advice = f"; did you mean {_PREFIX}{nearest}?" if nearest else ""
+                self.warn(name, f"is not read by gputap{advice}")
+        if exporting:
+            self.read("OTEL_RESOURCE_ATTRIBUTES", _check_pairs)
+            if self.read("OTEL_ENTITIES", str):
+                self.warn("OTEL_ENTITIES", "is not read by gputap; use OTEL_RESOURCE_ATTRIBUTES")
 
     def read(self, name: str, parse: Callable[[str], T]) -> T | None:
         text = self._environment.get(name, "").strip()
@@ -124,6 +152,12 @@ class OtelVariables:
 
 def _given(layer: Layer) -> Layer:
     return {key: value for key, value in layer.items() if value is not None}
+
+
+def _check_pairs(text: str) -> None:
+    pairs = [entry.partition("=") for entry in text.split(",") if entry.strip()]
+    if not all(key.strip() and equals for key, equals, _ in pairs):
+        raise BadValueError("has an entry that is not key=value; write a comma in a value as %2C")
 
 
 def _seconds(text: str) -> float:

@@ -39,6 +39,12 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def nearest(word: str, valid: Iterable[str]) -> str | None:
+    import difflib  # Only a mistake needs it.
+
+    return next(iter(difflib.get_close_matches(word, list(valid), n=1)), None)
+
+
 def choice(*valid: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.lower() not in valid:

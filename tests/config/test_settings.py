@@ -1,4 +1,3 @@
-import math
 import re
 import subprocess
 import sys
@@ -12,20 +11,10 @@ from telemetry.config import Settings, load_settings, values
 from telemetry.config.keys import CONNECTION, GENERAL, KEYS
 from telemetry.errors import SettingsError
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 OTLP = "OTEL_EXPORTER_OTLP_"
 BASE = "http://127.0.0.1:4318"
 ENDPOINT = {f"{OTLP}ENDPOINT": BASE}
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(content, environment=None, **flags):
-        path = tmp_path / "gputap.yaml"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_settings(flags, environment or {}, str(path))
-
-    return load
 
 
 def test_nothing_is_exported_without_an_endpoint():
@@ -66,6 +55,11 @@ def test_the_file_is_named_by_a_variable_unless_a_flag_names_one(load, tmp_path)
         ({"counters": "A," * 257}, {}, "--counters has 257 names; use 256 at most"),
         ({}, {"GPUTAP_COLLECTIVES": "a," * 65}, "GPUTAP_COLLECTIVES has 65 patterns; use 64"),
         ({}, {"GPUTAP_COLLECTIVES": "a" * 201}, "use up to 200 printable characters"),
+        ({"listen": ":9464"}, {}, "--listen is ':9464'; use a port such as 9464, which is on"),
+        ({"listen": "65536"}, {}, "--listen is '65536'; use a port"),
+        ({}, {"GPUTAP_LISTEN": "http://127.0.0.1:1"}, "GPUTAP_LISTEN is 'http://127.0.0.1:1'"),
+        ({}, {"GPUTAP_MAX_SERIES": "20,000"}, "is '20,000'; use a whole number from 100 to"),
+        ({}, {"GPUTAP_MAX_SPANS_PER_S": "inf"}, "GPUTAP_MAX_SPANS_PER_S is 'inf'; use a number"),
         ({}, {"GPUTAP_CONFIG": "/"}, "cannot read /: Is a directory; give GPUTAP_CONFIG the path"),
     ],
 )
@@ -99,6 +93,14 @@ def test_collectives_have_commas_or_are_a_list_whose_patterns_may_hold_commas(lo
     assert load("collectives: ['sum<a, b>', tree]").collectives == ("sum<a, b>", "tree")
 
 
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [("9464", ("127.0.0.1", 9464)), ("0.0.0.0:0", ("0.0.0.0", 0)), ("[::1]:80", ("::1", 80))],
+)
+def test_the_server_listens_on_loopback_unless_given_a_host(text, address):
+    assert load_settings({"listen": text}, {}).listen == address
+
+
 def test_a_duration_has_a_unit_or_is_in_seconds():
     parse = values.duration(0.5, 3600)
     assert [parse(text) for text in ("500ms", "10s", "2m", "1h", "1.5")] == [
@@ -119,6 +121,10 @@ BAD_FILES = {
     "line 2: unknown key 'otlp.timeout'; did you mean timeout_s?": "otlp:\n  timeout: 1",
     "unknown key 'endpoint'; did you mean otlp.endpoint?": f"otlp:\nendpoint: {BASE}",
     "unknown key 'otlp.endpoint'; put each part": f"otlp.endpoint: {BASE}",
+    "'otlp.temporality'; did you mean otlp.metrics.temporality?": "otlp: {temporality: x}",
+    "unknown key 'endpont'; did you mean otlp.endpoint?": "endpont: x",
+    "unknown key 'otlp.logs.endpont'; did you mean endpoint?": "otlp: {logs: {endpont: x}}",
+    "otlp.traces.protocol is 'http'; use http/protobuf,": "otlp: {traces: {protocol: http}}",
     "unknown key 'zzz'; use dir, level,": "zzz: 1",
     "line 3: 'level' is already set on line 1; keep one": "level: off\n\nlevel: full",
     "line 1: level is 'false'; use off, light or full": "level: false",
@@ -180,80 +186,6 @@ def test_any_file_loads_or_is_refused_in_one_line(load, pieces):
     except SettingsError as error:
         outcome = str(error)
     assert outcome.isprintable()
-
-
-def test_a_base_endpoint_keeps_its_path_and_a_signals_own_is_unchanged():
-    loaded = load_settings(
-        {}, {f"{OTLP}ENDPOINT": f"{BASE}/otlp/?a=b", f"{OTLP}TRACES_ENDPOINT": f"{BASE}/spans"}
-    )
-    assert loaded.metrics.endpoint == f"{BASE}/otlp/v1/metrics?a=b"
-    assert loaded.traces.endpoint == f"{BASE}/spans"
-
-
-def test_a_general_variable_outranks_a_signals_key_in_the_file(load):
-    content = "otlp: {timeout_s: 3, traces: {endpoint: 'http://127.0.0.1:1/t', timeout_s: 4}}"
-    assert not load(content).exports_metrics
-    loaded = load(content, ENDPOINT)
-    assert loaded.traces.endpoint == f"{BASE}/v1/traces"
-    assert (loaded.metrics.timeout_s, loaded.traces.timeout_s) == (3, 4)
-
-
-def test_standard_variables_are_read_as_the_specification_says():
-    variables = {
-        f"{OTLP}HEADERS": " Authorization = Basic%20YQ== , x-org=a%2Cb,",
-        f"{OTLP}TIMEOUT": "2500",
-        f"{OTLP}TRACES_TIMEOUT": "0",
-        f"{OTLP}METRICS_COMPRESSION": "NONE",
-        f"{OTLP}CERTIFICATE": "/ca.pem",
-        "OTEL_METRIC_EXPORT_INTERVAL": "15000",
-        "OTEL_BSP_SCHEDULE_DELAY": "1000",
-    }
-    loaded = load_settings({}, ENDPOINT | variables)
-    metrics, traces = loaded.metrics, loaded.traces
-    assert metrics.headers == {"authorization": "Basic YQ==", "x-org": "a,b"}
-    assert (metrics.timeout_s, metrics.compression, metrics.interval_s) == (2.5, "none", 15)
-    assert (traces.timeout_s, traces.compression, traces.interval_s) == (math.inf, "gzip", 1)
-    assert traces.certificate == "/ca.pem"
-
-
-@pytest.mark.parametrize(
-    ("name", "value", "metrics", "spans", "warns"),
-    [
-        ("OTEL_SDK_DISABLED", "TRUE", False, False, False),
-        ("OTEL_SDK_DISABLED", "1", True, True, True),
-        ("OTEL_TRACES_EXPORTER", "none", True, False, False),
-        ("OTEL_METRICS_EXPORTER", "None", False, True, False),
-        ("OTEL_METRICS_EXPORTER", "console", False, True, True),
-        ("OTEL_METRICS_EXPORTER", "console, otlp", True, True, False),
-        ("OTEL_METRICS_EXPORTER", "oltp", True, True, True),
-        (f"{OTLP}PROTOCOL", "grpc", True, True, False),
-        (f"{OTLP}TRACES_PROTOCOL", "grpc", True, True, False),
-        (f"{OTLP}PROTOCOL", "http/json", True, True, False),
-        (f"{OTLP}ENDPOINT", "collector:4317", False, False, True),
-        (f"{OTLP}TIMEOUT", "-1", True, True, True),
-        (f"{OTLP}COMPRESSION", "zstd", True, True, True),
-        (f"{OTLP}METRICS_TEMPORALITY_PREFERENCE", "Delta", True, True, False),
-        (f"{OTLP}METRICS_TEMPORALITY_PREFERENCE", "Cumulative", True, True, False),
-        ("OTEL_METRIC_EXPORT_INTERVAL", "10s", True, True, True),
-        ("OTEL_CONFIG_FILE", "otel.yaml", True, True, True),
-    ],
-)
-def test_no_standard_variable_stops_the_command(caplog, name, value, metrics, spans, warns):
-    loaded = load_settings({}, ENDPOINT | {name: value})
-    assert (loaded.exports_metrics, loaded.exports_spans) == (metrics, spans)
-    assert [message.split()[0] for message in caplog.messages] == [name] * warns
-
-
-def test_the_files_endpoint_serves_an_application_that_speaks_grpc(load):
-    variables = {f"{OTLP}PROTOCOL": "grpc", f"{OTLP}HEADERS": "key=its-own"} | ENDPOINT
-    metrics = load("otlp: {endpoint: 'http://127.0.0.1:1'}", variables).metrics
-    assert (metrics.endpoint, metrics.headers) == ("http://127.0.0.1:1/v1/metrics", {})
-
-
-def test_a_flag_brings_back_spans_that_the_application_turned_off(load):
-    variables = ENDPOINT | {"OTEL_TRACES_EXPORTER": "none"}
-    assert not load("spans: all", variables).exports_spans
-    assert load("", variables, spans="all").exports_spans
 
 
 def test_yaml_is_imported_only_for_a_file():
