@@ -116,9 +116,12 @@ def test_a_blocking_wait_is_timed(rig, way):
 def test_a_wait_shows_which_launches_have_finished(rig, way, unfinished):
     def scenario(cuda, way):
         cuda.use()
-        kernel, stream = cuda.kernel("k"), cuda.stream()
-        cuda.launch(kernel, 5, stream=stream)
+        kernel, ended, _idle = cuda.kernel("k"), cuda.stream(), cuda.stream()
         cuda.launch(kernel, 3)
+        cuda.launch(kernel, stream=ended)
+        cuda.call("cuStreamDestroy", ended)
+        stream = cuda.stream()
+        cuda.launch(kernel, 5, stream=stream)
         if way == "stream":
             cuda.call("cuStreamSynchronize", stream)
         elif way == "context":

@@ -10,6 +10,8 @@ static struct gt_map streams;
 /* Taken before the map's own. It keeps a queue from being closed while its progress is noted. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_stream *unused;
+/* Frameworks make a hundred streams and use one, and a wait for the context must stay cheap. */
+static struct gt_stream *working;
 
 /* Its address tells live threads apart. */
 static GT_THREAD_LOCAL char this_thread;
@@ -30,7 +32,14 @@ static void retire(struct gt_stream *stream)
 {
     gt_queue_close(stream->queue, stream->context->device);
     gt_add(&stream->generation, 1);
-    stream->next_unused = unused;
+    if (stream->working) {
+        struct gt_stream **link = &working;
+        while (*link != stream)
+            link = &(*link)->next;
+        *link = stream->next;
+        gt_store(&stream->working, false);
+    }
+    stream->next = unused;
     unused = stream;
 }
 
@@ -75,7 +84,8 @@ static struct gt_stream *add(uint64_t key, CUstream handle, struct gt_context *c
     struct gt_stream *stream = unused ?: calloc(1, sizeof *stream);
     if (!stream)
         return NULL;
-    unused = stream->next_unused;
+    unused = stream->next;
+    stream->key = key;
     stream->context = context;
     stream->queue = gt_queue_open(context->device);
     stream->thread = NULL;
@@ -119,11 +129,26 @@ static GT_THREAD_LOCAL struct latest {
     struct gt_stream *stream;
 } latest;
 
+static void set_to_work(struct gt_stream *stream)
+{
+    pthread_mutex_lock(&lock);
+    /* A program may be wrong enough to destroy a stream while it launches on it. */
+    if (!stream->working && gt_map_get(&streams, stream->key) == stream) {
+        stream->next = working;
+        working = stream;
+        gt_store(&stream->working, true);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 GT_RARE static struct gt_stream *look_up(CUstream handle, CUcontext context, uint64_t epoch)
 {
     struct gt_stream *stream = gt_known_stream(handle) ?: meet(handle);
-    if (stream)
-        latest = (struct latest){handle, context, epoch, stream};
+    if (!stream)
+        return NULL;
+    if (!gt_load(&stream->working))
+        set_to_work(stream);
+    latest = (struct latest){handle, context, epoch, stream};
     return stream;
 }
 
@@ -160,7 +185,7 @@ void gt_after_create_stream(struct gt_create_stream_call *call, CUresult result)
     if (result != CUDA_SUCCESS || !gt_tracing())
         return;
     forget(*call->stream); /* The handle may come from a context that is only now ending. */
-    gt_stream(*call->stream);
+    meet(*call->stream);
     gt_redirect_linked();
 }
 
@@ -187,37 +212,27 @@ void gt_mark_waiting_since(struct gt_stream_mark mark, uint64_t dispatch_ns)
     pthread_mutex_unlock(&lock);
 }
 
-struct context_wait {
-    struct gt_context *context;
-    uint64_t ticket;
-    bool over;
-};
-
-static bool follow_wait(uint64_t key, void *value, void *argument)
-{
-    (void)key;
-    struct gt_stream *stream = value;
-    const struct context_wait *wait = argument;
-    if (stream->context != wait->context)
-        return false;
-    if (!wait->over) {
-        stream->wait_ticket = wait->ticket;
-        stream->wait_position = gt_queue_position(stream->queue);
-    } else if (stream->wait_ticket == wait->ticket && stream->wait_position) {
-        gt_queue_reached(stream->queue, stream->wait_position);
-    }
-    return false;
-}
-
 uint64_t gt_mark_context(struct gt_context *context)
 {
     static uint64_t tickets;
-    struct context_wait wait = {context, gt_add(&tickets, 1) + 1, false};
-    sweep(follow_wait, &wait);
-    return wait.ticket;
+    pthread_mutex_lock(&lock);
+    uint64_t ticket = ++tickets;
+    for (struct gt_stream *stream = working; stream; stream = stream->next) {
+        if (stream->context == context) {
+            stream->wait_ticket = ticket;
+            stream->wait_position = gt_queue_position(stream->queue);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return ticket;
 }
 
-void gt_context_reached(struct gt_context *context, uint64_t ticket)
+void gt_context_reached(uint64_t ticket)
 {
-    sweep(follow_wait, &(struct context_wait){context, ticket, true});
+    pthread_mutex_lock(&lock);
+    for (struct gt_stream *stream = working; stream; stream = stream->next) {
+        if (stream->wait_ticket == ticket && stream->wait_position)
+            gt_queue_reached(stream->queue, stream->wait_position);
+    }
+    pthread_mutex_unlock(&lock);
 }

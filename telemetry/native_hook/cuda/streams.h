@@ -15,7 +15,9 @@ struct gt_stream {
     struct gt_trail trail;
     uint64_t wait_ticket, wait_position;
     uint64_t unfinished_in_pass; /* The poller's. */
-    struct gt_stream *next_unused;
+    uint64_t key;
+    bool working;           /* It has been given work. */
+    struct gt_stream *next; /* Among the working, or among the unused. */
 };
 
 /* A point in a stream's work. It does no harm once the stream has ended. */
@@ -66,7 +68,7 @@ void gt_mark_waiting_since(struct gt_stream_mark mark, uint64_t dispatch_ns);
 
 /* The same for every stream of a context. A later ticket supersedes an earlier one. */
 uint64_t gt_mark_context(struct gt_context *context);
-void gt_context_reached(struct gt_context *context, uint64_t ticket);
+void gt_context_reached(uint64_t ticket);
 
 void gt_forget_streams(struct gt_context *context);
 

@@ -52,5 +52,5 @@ void gt_after_context_wait(struct gt_context_wait_call *call, CUresult result)
 {
     count_wait(call->context, call->begin_ns);
     if (call->context && result == CUDA_SUCCESS)
-        gt_context_reached(call->context, call->ticket);
+        gt_context_reached(call->ticket);
 }
