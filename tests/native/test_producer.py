@@ -83,7 +83,7 @@ def test_a_pause_between_bursts_does_not_make_the_next_one_dearer():
 
     resumed_ns = result.unix_ns(int(result.stdout))
     samples = [e for e in result.events if isinstance(e, Launch) and e.begin_ns > resumed_ns]
-    assert 0 < len(samples) < 130  # The budget buys 50 in a tenth of a second.
+    assert 0 < len(samples) < 80  # The budget buys 25 in a tenth of a second.
 
 
 def test_the_collector_changes_the_level_and_the_hook_ends_a_timed_change():

@@ -81,6 +81,22 @@ def test_light_times_a_sample_and_keeps_large_launches_apart_from_small(rig):
     assert work.time_ns == pytest.approx(39 * MS, rel=0.01)
 
 
+def test_fewer_launches_are_timed_where_timing_costs_more(rig):
+    def scenario(cuda):
+        cuda.use()
+        for name in ("warm-up", "steady"):
+            kernel, deadline = cuda.kernel(name, US), time.monotonic() + 1
+            while time.monotonic() < deadline:
+                cuda.launch(kernel, 20)
+                cuda.wait()
+
+    def samples(env):
+        result = rig.run(scenario, level="light", env=env | {"GPUTAP_OVERHEAD_BUDGET": "0.05"})
+        return result.gpu.kernels["steady"].timed
+
+    assert 0 < 3 * samples({"STUB_SLOW_GATES": "1"}) < samples({})
+
+
 def test_a_launch_that_blocks_is_let_through_and_soon_left_untimed(rig):
     def scenario(cuda):
         cuda.use()

@@ -135,6 +135,8 @@ void gt_queue_suspect(struct gt_queue *queue, const uint32_t *ops, uint32_t coun
 
 /* Returns 0 if this launch is not to be timed, and otherwise its weight. */
 uint32_t gt_sample(struct gt_op *op);
+/* Corrects gt_start's figure by what one sample did cost, for a hook that can tell. */
+void gt_sampler_charge(uint64_t spent_ns);
 
 /* Makes as many promises, each of weight 1, for a hook that has its times from elsewhere. */
 static inline void gt_promise(struct gt_op *op, uint64_t launches)

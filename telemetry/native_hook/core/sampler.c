@@ -11,8 +11,8 @@
 #include "core/producer.h"
 #include "core/segment.h"
 
-/* Half of the budget goes on timing, which leaves room for counting and for bursts. */
-#define TIMING_SHARE 0.5
+/* The rest of the budget is for counting, which no rate can lessen, and for bursts. */
+#define TIMING_SHARE 0.25
 #define SHARE_BY_TIME 0.5
 /* A rate is remembered as its recent peak, which fades by this much at each heartbeat. */
 #define RATE_DECAY 0.9
@@ -21,6 +21,7 @@
 #define RESERVE_REFILL 0.5
 /* The samples that an op gets at each rate in a burst, while the reserve lasts. */
 #define SAMPLES_AT_EACH_RATE 64
+#define MAX_COST_NS GT_MILLISECOND
 
 struct history {
     uint64_t launches;
@@ -76,10 +77,18 @@ void gt_sampler_learn(const struct gt_op *op, uint64_t duration_ns)
     gt_store(recent_ns, before_ns ? before_ns - before_ns / 8 + duration_ns / 8 : duration_ns);
 }
 
+void gt_sampler_charge(uint64_t spent_ns)
+{
+    /* Towards the median, since a thread that lost its core has not paid that for a sample. */
+    uint32_t usual_ns = gt_load(&cost_ns), step_ns = usual_ns / 32;
+    gt_store(&cost_ns,
+             spent_ns > usual_ns ? gt_min(usual_ns + step_ns, MAX_COST_NS) : usual_ns - step_ns);
+}
+
 /* Returns the samples a second that the budget buys. */
 static double renew_budget(uint64_t budget_ppm)
 {
-    double per_second = TIMING_SHARE * budget_ppm * 1000 / cost_ns;
+    double per_second = TIMING_SHARE * budget_ppm * 1000 / gt_load(&cost_ns);
     double per_beat = per_second * GT_HEARTBEAT_NS / GT_SECOND;
     int64_t left = gt_load(&reserve);
     uint64_t refilled = (left > 0 ? left : 0) + (uint64_t)(RESERVE_REFILL * per_beat);

@@ -6,7 +6,7 @@
 #include "timers.h"
 
 /* The clocks drift apart by some microseconds a second. */
-#define PROBE_INTERVAL_NS (100 * GT_MILLISECOND)
+#define PROBE_INTERVAL_NS (250 * GT_MILLISECOND)
 /* A probe that took longer was held up, and says little about when it ran. */
 #define PROMPT_NS (100 * GT_MICROSECOND)
 /* By this age, drift and rounding have made a prompt anchor no better than a late one. */

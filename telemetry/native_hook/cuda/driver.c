@@ -5,9 +5,7 @@
 #include "next_dlsym.h"
 #include "objects.h"
 
-/* On an H200, a gate and two events cost the device 6 us. They cost the host 8 us in a tight loop,
- * and 16 us amid a model's Python, which leaves the driver's code out of the cache. The rest is for
- * the poller's three calls, which contend for the driver's lock. */
+/* Until samples have been measured. Hosts differ threefold, and this is for a slow one. */
 enum {
     SAMPLE_COST_NS = 35000,
 };

@@ -17,6 +17,7 @@ struct gt_timer {
     struct gt_op *op;
     struct gt_turn turn;
     bool first_of_graph;
+    uint64_t started_ns; /* When the launch was handed to the driver. */
     struct gt_stream_mark mark;
     struct gt_record record;
 

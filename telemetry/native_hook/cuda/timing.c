@@ -12,6 +12,9 @@ enum {
     MAX_STALLS_OF_A_CONTEXT = 12,
 };
 
+/* What a sample costs besides the launching thread's calls. On an H200, a gate and two events take
+ * the device 6 us. The rest is for the poller's calls, which contend for the driver's lock. */
+#define UNSEEN_COST_NS (10 * GT_MICROSECOND)
 #define POOL_RETRY_NS (250 * GT_MILLISECOND)
 
 static struct gt_map stalls;
@@ -126,8 +129,10 @@ struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle
         .queue_id = gt_load(&stream->queue->id),
         .launch = {.weight = weight, .dispatch_ns = gt_now_ns()},
     };
-    if (gt_timer_start(timer, handle))
+    if (gt_timer_start(timer, handle)) {
+        timer->started_ns = gt_now_ns();
         return timer;
+    }
     gt_withdraw(launch->op);
     gt_return_timer(timer);
     return NULL;
@@ -135,7 +140,12 @@ struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle
 
 void gt_timing_end(struct gt_timer *timer, uint64_t position, uint64_t size, uint32_t group_size)
 {
+    uint64_t launching_ns = gt_now_ns() - timer->started_ns;
     enum gt_bracket bracket = gt_timer_stop(timer);
+    /* At full, the driver's code is in the cache, as it never is for a sample. */
+    if (gt_load(&gt_current_level) == GT_LEVEL_LIGHT)
+        gt_sampler_charge(timer->opened_ns - timer->record.launch.dispatch_ns - launching_ns +
+                          UNSEEN_COST_NS);
     note_stalls(timer, bracket == GT_BRACKET_STALLED);
     /* If another thread used the stream meanwhile, its work may lie between the events too. */
     if (bracket != GT_BRACKET_TIGHT || !gt_still_alone(timer->mark.stream, timer->turn)) {

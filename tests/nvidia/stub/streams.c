@@ -178,6 +178,8 @@ API cuStreamSynchronize_ptsz(CUstream stream)
 
 API cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr word, cuuint32_t value, unsigned flags)
 {
+    if (getenv("STUB_SLOW_GATES"))
+        gt_sleep_ns(300 * GT_MICROSECOND);
     LOCKED;
     if (getenv("STUB_NO_MEMORY_OPERATIONS"))
         return CUDA_ERROR_NOT_SUPPORTED;
