@@ -3,7 +3,8 @@
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-TRIM = 0.1
+# Enough for a stalled machine. More would trim away the few turns that hold a timed launch.
+TRIM = 0.01
 
 
 class Cost(NamedTuple):

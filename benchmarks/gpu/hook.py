@@ -3,6 +3,7 @@
 import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.gpu.rig import ProgramError
@@ -80,6 +81,11 @@ class Hook:
         tally.launches, tally.timed = self.launches_and_timed()
         tally.launches -= launches
         tally.timed -= timed
+
+    def threads_cpu_s(self):
+        threads = Path(f"/proc/{self.program.pid}/task").iterdir()
+        ours = [each for each in threads if (each / "comm").read_text().startswith("gputap")]
+        return sum(int((each / "schedstat").read_text().split()[0]) for each in ours) / 1e9
 
     def request_budget(self, budget):
         self._segment.reader.request_budget(budget)

@@ -41,8 +41,8 @@ def by_heartbeats(worker, levels, seconds, beats):
     return [[each[index] for each in complete] for index in range(len(levels))]
 
 
-def by_steps(worker, levels, seconds, steady_share):
-    """A turn is one step, which must be much shorter than a heartbeat.
+def by_parts(worker, levels, seconds, steady_share):
+    """A turn is one step; or, where the host is the bottleneck, a millisecond's part of one.
 
     The sampler then sees only some of the launches, and would time too many of those. So its budget
     is steered until it times the share that it does in a steady run. What the hook's threads cost

@@ -1,18 +1,18 @@
 """What each level, and torch.profiler, adds to a step."""
 
-import random
 from statistics import fmean
 
 from benchmarks.gpu.costs import cost
 from benchmarks.gpu.crew import GPU_BOUND
 from benchmarks.gpu.hook import HEARTBEAT_S
-from benchmarks.gpu.rounds import by_heartbeats, by_steps
+from benchmarks.gpu.rounds import by_heartbeats, by_parts
 
 TARGETS = {"graph_decode": 0.01, "eager_decode": 0.01, "train": 0.01, "tiny": 0.02}
 # The time goes where the noise is.
-_SHARE_OF_TIME = {"graph_decode": 0.2, "eager_decode": 1.5, "train": 1.0, "tiny": 0.5}
+_SHARE_OF_TIME = {"graph_decode": 0.2, "eager_decode": 1.5, "train": 0.8, "tiny": 0.3}
 _LONG_STEPS = ("train",)
 _SETTLING_S = 1.5  # For the sampler to find its rates.
+_STEADY_S = 2.5
 _WINDOW_S = 0.15  # torch.profiler takes long to stop after many kernels.
 
 
@@ -35,15 +35,14 @@ def _light_row(report, crew, workload, seconds):
     worker, levels = crew.get(workload, "light"), ("off", "off", "light")
     seconds *= len(levels) * _SHARE_OF_TIME[workload]
     worker.step_s(_SETTLING_S)
+    threads_s = -worker.hook.threads_cpu_s()
     with worker.hook.tally() as steady:
-        worker.step_s(_SETTLING_S)
+        worker.step_s(_STEADY_S)
+    threads_s += worker.hook.threads_cpu_s()
     if not steady.timed:
         raise worker.program.failure(f"timed nothing: {worker.hook.read().reason}")
     with worker.hook.tally() as tally:
-        if workload in _LONG_STEPS:
-            off, again, light = _in_long_turns(worker, workload, levels, seconds)
-        else:
-            off, again, light = by_steps(worker, levels, seconds, steady.share)
+        off, again, light = by_parts(worker, levels, seconds, steady.share)
     worker.hook.switch("light")
     report.raw[f"light {workload}"] = {"off": off, "again": again, "light": light}
     ours, target = cost(light, off, again), TARGETS[workload]
@@ -56,16 +55,9 @@ def _light_row(report, crew, workload, seconds):
         cost(light, off, again, trim=0),
         f"{tally.timed:,}: {tally.share:.2%}",
         f"{steady.share:.2%}",
+        f"{threads_s / _STEADY_S:.1%}",
         f"{target:.0%}: {_within(report, ours, target)}",
     )
-
-
-def _between_processes(workers, rounds):
-    times = {name: [] for name in workers}
-    for _ in range(rounds):
-        for name in random.sample(list(workers), len(workers)):
-            times[name].append(workers[name].step_s(_WINDOW_S))
-    return times
 
 
 def _beside_row(report, crew, workload, seconds):
@@ -74,9 +66,9 @@ def _beside_row(report, crew, workload, seconds):
     rounds = max(3, round(0.7 * seconds))
     costs = dict.fromkeys(("light", "events", "full", "profiler"), "")
     if workload in GPU_BOUND:
-        times = _between_processes({"none": bare, "light": light}, rounds)
-        untouched = times["none"]
-        costs["light"] = cost(times["light"], untouched)
+        # Long enough for the hook's threads to fall asleep at off, so their cost shows.
+        costs["light"] = cost(*by_heartbeats(light, ("light", "off"), max(seconds, 5), beats=5))
+        untouched = [bare.step_s(_WINDOW_S) for _ in range(rounds)]
     with report.attempt(f"{workload} at full, by events"):
         costs["events"] = cost(*_in_long_turns(light, workload, ("full", "off"), seconds / 5))
         light.hook.switch("light")
@@ -112,12 +104,12 @@ def _rows(report, crew, seconds, row):
 
 def measure(report, crew, seconds):
     headings = "Step", "Rounds", "`off` again", "`light`", "Untrimmed"
-    headings += "Launches timed", "In a steady run", "Target"
+    headings += "Launches timed", "In a steady run", "Hook's threads, of a core", "Target"
     report.table(("Slowdown (95% interval)", *headings), _rows(report, crew, seconds, _light_row))
 
 
 def measure_beside(report, crew, seconds):
-    headings = "`light` against no hook", "`full` by events", "`full` with CUPTI"
+    headings = "`light` in long turns", "`full` by events", "`full` with CUPTI"
     report.table(
         ("Slowdown (95% interval)", *headings, "`torch.profiler`", "`full` is no slower"),
         _rows(report, crew, seconds, _beside_row),

@@ -13,15 +13,23 @@ import torch
 
 # A workload builds its state and returns this: one unit of work, which gives its result.
 Step = Callable[[], torch.Tensor]
+# Where the host is the bottleneck, a step calls this about once a millisecond.
+Pause = Callable[[], None]
 
 
-def tiny() -> Step:
+def _carry_on() -> None:
+    pass
+
+
+def tiny(pause: Pause = _carry_on) -> Step:
     """The worst case: nothing but launches of a one-element kernel."""
     counter = torch.zeros(1, device="cuda")
 
     def step() -> torch.Tensor:
-        for _ in range(1000):
-            counter.add_(1)
+        for _ in range(25):
+            for _ in range(40):
+                counter.add_(1)
+            pause()
         return counter
 
     return step
@@ -38,10 +46,20 @@ def _llama() -> torch.nn.Module:
         return transformers.LlamaForCausalLM(config).to(torch.bfloat16)
 
 
-def eager_decode() -> Step:
+def _after(pause: Pause, forward: Callable) -> Callable:
+    def paused(*arguments, **options):
+        pause()
+        return forward(*arguments, **options)
+
+    return paused
+
+
+def eager_decode(pause: Pause = _carry_on) -> Step:
     """One-token forward passes, launched one kernel at a time: the host is the bottleneck."""
     model = _llama().eval()
     tokens = torch.randint(32000, (8, 1), device="cuda")
+    for layer in model.model.layers:
+        layer.forward = _after(pause, layer.forward)
 
     @torch.no_grad()
     def step() -> torch.Tensor:
@@ -87,6 +105,7 @@ def train() -> Step:
 
 
 WORKLOADS = {build.__name__: build for build in (tiny, eager_decode, graph_decode, train)}
+HOST_BOUND = ("tiny", "eager_decode")
 
 
 def profiler() -> torch.profiler.profile:

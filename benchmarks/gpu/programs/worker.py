@@ -4,7 +4,6 @@ import fcntl
 import gc
 import json
 import os
-import random
 import sys
 import time
 from collections import defaultdict
@@ -15,6 +14,7 @@ import torch
 from benchmarks.gpu import workloads
 from benchmarks.gpu.programs import answer
 from benchmarks.gpu.programs.level_switch import LevelSwitch
+from benchmarks.gpu.programs.turns import Turns
 
 _MOVING_S = 0.01  # For the caches of a new core.
 
@@ -34,8 +34,9 @@ def union_ns(kernels):
 class Worker:
     def __init__(self, name, core):
         self._core, self._cores = core, os.sched_getaffinity(0)
-        self._switch = None
-        self.step = workloads.WORKLOADS[name]()
+        self._switch = self._turns = None
+        build = workloads.WORKLOADS[name]
+        self.step = build(self._pause) if name in workloads.HOST_BOUND else build()
         # The card has no room for the activations of several training steps at once.
         with open(workloads.__file__) as lock:
             if name == "train":
@@ -68,23 +69,22 @@ class Worker:
             answer("warm")
             return self.steps(seconds, count=2)
 
-    def _step_at(self, level):
-        """Its seconds; or None if a heartbeat that had read the last request undid the change."""
-        self._switch.set(level)
-        begin, end = self.steps()
-        return (end - begin) / 1e9 if self._switch.is_at(level) else None
+    def _pause(self):
+        if self._turns:
+            self._turns.end_part()
 
     def alternate(self, segment, levels, seconds):
-        """Shuffled rounds of one step at each level. Returns each level's steps."""
+        """Returns each level's steps, one for each shuffled round."""
         self._switch = self._switch or LevelSwitch(segment)
-        rounds, deadline = [], time.monotonic() + seconds
+        deadline = time.monotonic() + seconds
         with self._pinned():
-            while time.monotonic() < deadline:
-                order = random.sample(range(len(levels)), len(levels))
-                steps = {index: self._step_at(levels[index]) for index in order}
-                if all(steps.values()):
-                    rounds.append(steps)
-        return [[steps[index] for steps in rounds] for index in range(len(levels))]
+            self._turns = turns = Turns(self._switch, levels)
+            while time.monotonic() < deadline or turns.in_mid_round:
+                self.step()
+                torch.cuda.synchronize()
+                turns.end_step()
+            self._turns = None
+        return turns.steps()
 
     def profile(self, warm_s, seconds):
         """As `run`, while torch.profiler records. Its start and its stop are left out."""
