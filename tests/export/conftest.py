@@ -1,7 +1,8 @@
 import pytest
 
+from tests.export.gateway import running_gateway
 from tests.export.grpc_receiver import GrpcReceiver
-from tests.export.receiver import Receiver
+from tests.export.receiver import REQUESTS, Receiver
 from tests.testbed.backends import running_backends
 
 
@@ -23,3 +24,16 @@ async def grpc_receiver(nursery):
     receiver = GrpcReceiver()
     await nursery.start(receiver.serve)
     return receiver
+
+
+@pytest.fixture(scope="session")
+def _gateway(tmp_path_factory):
+    with running_gateway(tmp_path_factory.mktemp("gateway")) as running:
+        yield running
+
+
+@pytest.fixture
+def gateway(_gateway):
+    for signal in REQUESTS:
+        _gateway.received(signal)
+    return _gateway

@@ -10,6 +10,7 @@ import trio
 from google.protobuf.any_pb2 import Any
 from google.protobuf.duration_pb2 import Duration
 
+from telemetry.exporters.otlp.grpc_library import load_grpc
 from tests.export.receiver import ENDLESS, HANG, Scripted
 
 _SERVICES = {
@@ -37,6 +38,7 @@ class GrpcReceiver(Scripted):
     too_large = Status("RESOURCE_EXHAUSTED", "grpc: received message larger than max")
 
     async def serve(self, task_status=trio.TASK_STATUS_IGNORED):
+        await load_grpc()  # Or it is this server that starts grpcio, and leaves it talkative.
         self._trio = trio.lowlevel.current_trio_token()
         server = grpc.server(ThreadPoolExecutor(8), options=[("grpc.so_reuseport", 0)])
         server.add_generic_rpc_handlers(

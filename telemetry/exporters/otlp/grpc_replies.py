@@ -48,7 +48,7 @@ def interpret(
         return _no_connection(message, by_proxy)
     after_s = _retry_delay_s(trailers.get("grpc-status-details-bin"))
     if code in _RETRYABLE or (code == "RESOURCE_EXHAUSTED" and after_s is not None):
-        return Retry(f"gRPC {code}", "check the backend's load", message, after_s or 0)
+        return Retry(f"gRPC {code}", "check the backend", message, after_s or 0)
     if _ANSWER_TOO_LARGE in message:
         return Refused("its answer was too large", CHECK_ENDPOINT)
     # The same code also stands for a quota that is used up, where smaller requests would not help.

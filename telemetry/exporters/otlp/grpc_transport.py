@@ -28,8 +28,7 @@ if TYPE_CHECKING:
 
 _OPTIONS: dict[str, str | int] = {
     "grpc.max_receive_message_length": MAX_REPLY_BYTES,
-    # Retries are ours to time, and a new channel must not inherit an old one's wait to reconnect.
-    "grpc.enable_retries": 0,
+    # Retries are ours to time: no policy from DNS, nor an old channel's wait to reconnect.
     "grpc.service_config_disable_resolution": 1,
     "grpc.use_local_subchannel_pool": 1,
 }
@@ -126,15 +125,10 @@ def _metadata(target: Target) -> tuple[tuple[str, str | bytes], ...]:
 def _proxy_options(proxy: str | None) -> dict[str, str | int]:
     if not proxy:
         return {"grpc.enable_http_proxy": 0}
-    try:
-        url = urlsplit(proxy)
-        address = url.netloc.rpartition("@")[2] + ("" if url.port else ":80")
-    except ValueError:
-        raise SetupError(*proxies.UNUSABLE) from None
-    # Given one that it cannot use, grpcio would go round it.
-    if url.scheme != "http" or not re.fullmatch(r"[\w.:\[\]-]+:\d+", address, re.ASCII):
-        raise SetupError("gRPC needs a proxy whose URL is http://HOST:PORT", proxies.UNUSABLE[1])
-    options: dict[str, str | int] = {"grpc.http_proxy": f"http://{address}"}
+    origin = proxies.origin_of(proxy)
+    if not origin.startswith("http:"):  # grpcio would go round it.
+        raise SetupError("gRPC needs a proxy whose URL begins with http:", proxies.CHECK_VARIABLES)
+    options: dict[str, str | int] = {"grpc.http_proxy": origin}
     if credentials := basic_credentials(proxy):
         options["grpc.http_connect_headers"] = f"Proxy-Authorization:Basic {credentials}"
     return options

@@ -57,6 +57,8 @@ class HttpTransport:
         headers |= {"content-type": f"application/{form}", "accept-encoding": "identity"}
         if target.compression == "gzip":
             headers["content-encoding"] = "gzip"
+        if self._proxy:
+            proxies.origin_of(self._proxy)  # httpx2 takes anything for a host's name.
         verify = tls_context(target) if target.origin.startswith("https:") else True
         try:
             return httpx2.AsyncClient(
@@ -83,7 +85,8 @@ class HttpTransport:
         cause: BaseException | None = error
         while cause:
             if isinstance(cause, ssl.SSLCertVerificationError):
-                return cause.verify_message, "check the endpoint's name and otlp.certificate"
+                remedy = "check the endpoint's name and otlp.certificate"
+                return cause.verify_message.rstrip("."), remedy
             if isinstance(cause, ssl.SSLError):
                 return f"TLS failed ({cause.reason})", "check the scheme and the certificates"
             if isinstance(cause, socket.gaierror):
@@ -97,7 +100,5 @@ class HttpTransport:
                 cause = cause.__cause__ or cause.__context__
         if isinstance(error, httpx2.ProxyError):
             return "the proxy refused", proxies.CHECK_PROXY
-        return (
-            "the connection ended with no HTTP answer",
-            "check that the port is not gRPC's or TLS's",
-        )
+        remedy = "check the scheme, that the port is not gRPC's, and any client certificate"
+        return "the connection ended with no HTTP answer", remedy

@@ -1,12 +1,16 @@
 """Chooses the proxy for a target, by one rule for HTTP and gRPC."""
 
+import re
+from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment
 
 from telemetry.config import Target
+from telemetry.exporters.otlp.credentials import SetupError
 
-UNUSABLE = "the proxy settings cannot be used", "check HTTP_PROXY, HTTPS_PROXY and ALL_PROXY"
+CHECK_VARIABLES = "check HTTP_PROXY, HTTPS_PROXY and ALL_PROXY"
+UNUSABLE = "the proxy settings cannot be used", CHECK_VARIABLES
 CHECK_PROXY = "check the proxy, HTTP_PROXY, HTTPS_PROXY and NO_PROXY"
 
 
@@ -23,6 +27,16 @@ def proxy_for(target: Target) -> str | None:
     kinds = ("https", "http", "all") if target.protocol == "grpc" else (url.scheme, "all")
     proxy = next((proxies[kind] for kind in kinds if kind in proxies), None)
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def origin_of(proxy: str) -> str:
+    """Always with a port. Raises SetupError."""
+    with suppress(ValueError):
+        url = urlsplit(proxy)
+        if re.fullmatch(r"[\w.:-]+", host := url.hostname or "", re.ASCII):
+            port = url.port or (443 if url.scheme == "https" else 80)
+            return f"{url.scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+    raise SetupError(*UNUSABLE)
 
 
 def is_loopback(host: str) -> bool:
