@@ -54,7 +54,7 @@ class Service:
         self._web = web
         self._waits_for_backend = settings.exports_metrics and not transient
         self._board = StatusBoard()
-        exports = settings.exports_metrics or settings.exports_spans
+        exports = settings.exports_metrics or settings.exports_spans or settings.logs
         self.delivery = Delivery(destination="") if exports else None
         self.collector = Collector(
             directory,

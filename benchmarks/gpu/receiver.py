@@ -32,7 +32,7 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.bodies = {"/v1/metrics": [], "/v1/traces": []}
+        self.bodies = {"/v1/metrics": [], "/v1/traces": [], "/v1/logs": []}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):

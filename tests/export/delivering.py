@@ -7,9 +7,13 @@ import trio
 
 from telemetry.config import Target
 from telemetry.events import Delivery
+from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.otlp.endpoint import Endpoint
 from telemetry.exporters.otlp.health import Health
 from telemetry.exporters.otlp.wire import Part
+from telemetry.exporters.traces import EveryEvent
+from tests.export.batches import batch, launch
+from tests.export.receiver import REQUESTS
 
 TEN_POINTS = [Part("p", 10, b"body")]
 
@@ -33,3 +37,19 @@ async def deliver(url, parts=TEN_POINTS, **options):
 
 def waits(receiver):
     return [after.time - before.time for before, after in pairwise(receiver.requests)]
+
+
+def some_spans(count, name="gemm"):
+    """One part, with the traces of `count` kernels."""
+    events = [launch(ns, name=name) for ns in range(count)]
+    parts = [encode_trace(trace) for trace in EveryEvent().add(batch(events=events, ended=True))]
+    return Part("p", sum(part.items for part in parts), b"".join(part.body for part in parts))
+
+
+def log_records(body):
+    return [
+        record
+        for resource in REQUESTS["logs"].FromString(body).resource_logs
+        for scope in resource.scope_logs
+        for record in scope.log_records
+    ]

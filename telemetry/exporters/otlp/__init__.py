@@ -1,4 +1,4 @@
-"""Exports metrics and spans over OTLP/HTTP. Slow to import, so load it only for an endpoint."""
+"""Exports metrics, spans and logs over OTLP. Slow to import, so load it only for an endpoint."""
 
 from telemetry.exporters.otlp.export import export_otlp
 

@@ -82,6 +82,7 @@ class Endpoint(trio.abc.AsyncResource):
                 if on_answer:
                     on_answer(parts, rejected)
                 return rejected
+            self._health.count(self._signal, "retried")
             self._limit_bytes = size * 3 // 4  # So that both halves are tried.
             self._limit_until = trio.current_time() + _LIMIT_MEMORY_S
         halves = await trio.to_thread.run_sync(halve, self._signal, parts, abandon_on_cancel=True)
@@ -98,16 +99,19 @@ class Endpoint(trio.abc.AsyncResource):
         self._health.failed(self._signal, self._target.origin, problem)
 
     def _settle(self, answer: Accepted | Refused, items: int) -> int:
-        if isinstance(answer, Refused) or answer.rejected > 0:
+        rejected = items if isinstance(answer, Refused) else min(max(answer.rejected, 0), items)
+        self._health.count(self._signal, "refused" if rejected == items else "accepted")
+        if rejected:
             self._fail(f"{self._signal} refused: {describe(answer, self._secrets)}")
-            return items if isinstance(answer, Refused) else min(answer.rejected, items)
-        self._health.succeeded(self._signal, self._target.origin)
-        return 0
+        else:
+            self._health.succeeded(self._signal, self._target.origin)
+        return rejected
 
     async def _insist(self, body: bytes) -> Accepted | Refused:
         prepare, backoff = self._transport.prepare, Backoff()
         payload = await trio.to_thread.run_sync(prepare, body, abandon_on_cancel=True)
         while isinstance(outcome := await self._attempt(payload), Retry):
+            self._health.count(self._signal, "retried")
             self._fail(describe(outcome, self._secrets))
             await self._pause(outcome, backoff)
         return outcome

@@ -1,4 +1,4 @@
-"""Runs the two senders, from the first batch to the last flush."""
+"""Runs the senders, from the first batch to the last flush."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
@@ -11,6 +11,7 @@ from telemetry.events import Batch, Delivery
 from telemetry.exporters.keeper import Forgetful, Keeper
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.health import Health
+from telemetry.exporters.otlp.log_sender import LogSender
 from telemetry.exporters.otlp.metric_sender import MetricSender
 from telemetry.exporters.otlp.span_sender import SpanSender
 from telemetry.exporters.traces import EveryEvent, Summaries
@@ -43,6 +44,7 @@ async def export_otlp(
     closing, health = trio.Event(), Health(delivery)
     metrics: MetricSender | None = None
     spans: SpanSender | None = None
+    logs: LogSender | None = None
 
     async def send(signal: str, target: Target, run: Callable[[Endpoint], Awaitable[None]]) -> None:
         async with Endpoint(signal, target, health, closing) as endpoint:
@@ -75,7 +77,11 @@ async def export_otlp(
             spans = SpanSender(maker, delivery, on_lost)
             nursery.start_soon(send, "spans", target, spans.run)
             origins.append(target.origin)
-        senders = [sender for sender in (metrics, spans) if sender]
+        if target := settings.logs:
+            logs = LogSender(target, settings.log_limits, delivery, health)
+            nursery.start_soon(send, "logs", target, logs.run)
+            origins += [] if target.implied else [target.origin]
+        senders = [sender for sender in (metrics, spans, logs) if sender]
         delivery.destination = " and ".join(dict.fromkeys(origins))
         task_status.started()
 

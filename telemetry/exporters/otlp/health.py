@@ -1,6 +1,7 @@
 """Tells the user when exports start to fail and when they recover, once each."""
 
 import logging
+from typing import Literal
 
 from telemetry.events import Delivery
 
@@ -13,11 +14,22 @@ class Health:
         self._errors: dict[str, str] = {}
         # By signal. An outage that stops several is announced for only the first.
         self._announced: set[str] = set()
+        # Signals that the backend may never have been meant to take. Nothing is told of one until
+        # a request is accepted.
+        self.on_trial: set[str] = set()
+
+    def count(self, signal: str, outcome: Literal["accepted", "refused", "retried"]) -> None:
+        if outcome == "accepted":
+            self.on_trial.discard(signal)
+        if signal not in self.on_trial:
+            self._delivery.count_request(signal, outcome)
 
     def failing(self, signal: str) -> bool:
         return signal in self._errors
 
     def failed(self, signal: str, origin: str, problem: str) -> None:
+        if signal in self.on_trial:
+            return
         error = problem if origin == self._delivery.destination else f"{origin}: {problem}"
         if signal not in self._errors and error not in self._errors.values():
             self._announced.add(signal)

@@ -51,8 +51,8 @@ def _exempts(entry: str, host: str, port: int) -> bool:
         entry, _, only_port = entry.rpartition(":")
         if only_port != str(port):
             return False
-    if entry == "*":
-        return True
+    if entry in ("", "*"):
+        return entry == "*"
     try:
         return ip_address(host) in ip_network(entry.strip("[]"), strict=False)
     except ValueError:
