@@ -74,10 +74,14 @@ class Service:
     async def run(
         self,
         listener: socket.socket,
+        announce: Callable[[], None] = lambda: None,
         *,
         task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
     ) -> None:
-        """Until `collector.stop()`; then read every segment once more, and flush the exporters."""
+        """Until `collector.stop()`; then read every segment once more, and flush the exporters.
+
+        `announce` is called before any segment is opened, and so before any word of one.
+        """
         async with trio.open_nursery() as answering:
             answering.start_soon(answer_requests, listener, self._reply)
             if self._web and self._shelf:
@@ -91,8 +95,9 @@ class Service:
                 collected, to_share = trio.open_memory_channel[Batch](_CHANNEL_BATCHES)
                 self.watch.channels = [collected, *exporters]
                 pipeline.start_soon(self._share, to_share, exporters)
-                await pipeline.start(self.collector.run, collected)
                 self.watch.phase = "collecting"
+                announce()
+                await pipeline.start(self.collector.run, collected)
                 task_status.started()
             self.collector.checkpoints.close()
             answering.cancel_scope.cancel()

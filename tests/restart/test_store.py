@@ -79,7 +79,8 @@ def test_a_bad_one_draws_one_warning_and_times_begin_anew(
     batch = start(segment).export()
 
     (warning,) = caplog.messages
-    assert str(segment.path) in warning and complaint in warning
+    assert str(segment.path) in warning
+    assert complaint in warning
     assert batch.devices[0].kernels == {"k": Work(launches=51, timed=1, time_ns=30)}
     assert batch.process.started_ns < batch.anew_ns <= batch.time_ns
     segment.die()
