@@ -39,21 +39,29 @@ def read_file(path: str, named_by: str) -> Layer:
             f"{shown} is larger than {MAX_FILE_BYTES // 1024} KiB; give {named_by} a settings file"
         )
     try:
-        root = yaml.compose(_decode(content), yaml.BaseLoader)
+        text = _decode(content)
+        root = yaml.compose(text, yaml.BaseLoader)
         return {} if root is None else dict(_read_section(root, ""))
     except (UnicodeError, yaml.reader.ReaderError):
         raise SettingsError(f"{shown} is not plain text; save it as UTF-8") from None
     except yaml.MarkedYAMLError as error:
-        raise SettingsError(f"{shown}, {_describe_syntax(error)}") from None
+        raise SettingsError(f"{shown}, {_describe_syntax(error)}{_hidden(text)}") from None
     except RecursionError:
         raise SettingsError(f"{shown} is nested too deeply; write `key: value` lines") from None
     except _LineError as error:
-        raise SettingsError(f"{shown}, {error}") from None
+        raise SettingsError(f"{shown}, {error}{_hidden(text)}") from None
 
 
 def _decode(content: bytes) -> str:
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return content.decode("utf-16" if wide else "utf-8-sig")
+
+
+def _hidden(text: str) -> str:
+    """Text pasted from a page can hold a character that looks like a space, and is none to YAML."""
+    before, found, _ = text.partition("\N{NO-BREAK SPACE}")
+    line = before.count("\n") + 1
+    return f" (line {line} has a no-break space; retype it)" if found else ""
 
 
 def _describe_syntax(error: yaml.MarkedYAMLError) -> str:

@@ -47,7 +47,6 @@ class Limits(Struct, frozen=True):
 
     attribute_length: int | None = None  # Characters in a value.
     attribute_count: int | None = None
-    link_count: int | None = None
     sample_ratio: float | None = None  # The share of traces to keep.
     queue_size: int | None = None  # Spans or records that may wait in memory.
     batch_size: int | None = None  # Spans or records in a request.

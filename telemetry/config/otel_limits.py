@@ -15,7 +15,6 @@ def span_limits(otel: OtelVariables) -> Limits:
     return Limits(
         **_attributes(otel, "SPAN"),
         **_sizes(otel, "BSP"),
-        link_count=otel.read("OTEL_SPAN_LINK_COUNT_LIMIT", _COUNT),
         sample_ratio=_sample_ratio(otel),
     )
 

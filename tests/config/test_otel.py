@@ -193,13 +193,12 @@ def test_a_signals_own_limit_outranks_the_general_one_and_a_batch_fits_its_queue
         ATTRIBUTE_VALUE_LENGTH_LIMIT=40,
         ATTRIBUTE_COUNT_LIMIT=5,
         SPAN_ATTRIBUTE_COUNT_LIMIT=0,
-        SPAN_LINK_COUNT_LIMIT=1,
         LOGRECORD_ATTRIBUTE_VALUE_LENGTH_LIMIT=9,
         BSP_MAX_QUEUE_SIZE=100,
         BSP_MAX_EXPORT_BATCH_SIZE=512,
         BLRP_MAX_EXPORT_BATCH_SIZE=7,
     )
-    assert loaded.span_limits == Limits(40, 0, link_count=1, queue_size=100, batch_size=100)
+    assert loaded.span_limits == Limits(40, 0, queue_size=100, batch_size=100)
     assert loaded.log_limits == Limits(9, 5, batch_size=7)
     assert [message.split()[0] for message in caplog.messages] == ["OTEL_BSP_MAX_EXPORT_BATCH_SIZE"]
 

@@ -135,6 +135,7 @@ BAD_FILES = {
     "the file must hold `key: value` lines": "level:full",
     "line 2: YAML allows no tab here": "otlp:\n\tendpoint: x",
     "line 2: not valid YAML": "level: full\n---\nlevel: off",
+    "(line 2 has a no-break space; retype it)": "level: off\nspans:\xa0all",
     "is not plain text": b"dir: /caf\xe9",
     "is nested too deeply": "[" * 600,
     "is larger than 64 KiB": "#" * 70_000,
