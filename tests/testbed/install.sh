@@ -44,7 +44,8 @@ compile() {
   [[ -x $scratch/go/bin/go ]] || conda_env go 'go-nocgo>=1.26'
   suite_apt sid install --download-only --no-install-recommends "$2"
   version=$(dpkg-deb -f "$debs/$2"_*.deb Version)
-  for deb in "$debs"/golang-*.deb; do dpkg-deb -x "$deb" "$scratch/go-libs" && rm "$deb"; done
+  for deb in "$debs"/golang-*.deb; do dpkg-deb -x "$deb" "$scratch/go-libs"; done
+  rm "$debs"/golang-*.deb
   cp -r "$here/$1" "$gopath/src/testbed-$1"
   env -u GOROOT GO111MODULE=off GOPATH="$gopath" GOCACHE="$scratch/go-cache" GOFLAGS= \
     GOTOOLCHAIN=local GOPROXY=off CGO_ENABLED=0 XDG_CONFIG_HOME="$scratch/go-config" \
