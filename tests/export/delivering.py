@@ -18,7 +18,7 @@ from tests.export.receiver import REQUESTS
 TEN_POINTS = [Part("p", 10, b"body")]
 
 
-def endpoint_at(url, signal="metrics", closing=False, **fields):
+def endpoint_at(url, signal="metrics", closing=False, delivery=None, **fields):
     if fields.get("protocol") != "grpc":
         url += "/v1/" + signal.replace("spans", "traces")
     # A virtual clock would jump to any timeout while the bytes are on their way.
@@ -26,7 +26,7 @@ def endpoint_at(url, signal="metrics", closing=False, **fields):
     event = trio.Event()
     if closing:
         event.set()
-    return Endpoint(signal, target, Health(Delivery(target.origin)), event)
+    return Endpoint(signal, target, Health(delivery or Delivery(target.origin)), event)
 
 
 async def deliver(url, parts=TEN_POINTS, **options):

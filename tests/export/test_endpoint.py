@@ -8,9 +8,10 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
     ExportMetricsServiceResponse,
 )
 
+from telemetry.events import Delivery
 from telemetry.exporters.otlp.endpoint import GaveUpError
-from tests.export.delivering import deliver, waits
-from tests.export.receiver import ENDLESS, FINAL, HANG, HANG_UP, RETRYABLE, Reply
+from tests.export.delivering import TEN_POINTS, deliver, endpoint_at, waits
+from tests.export.receiver import ENDLESS, FINAL, HANG, HANG_UP, RETRYABLE, Reply, partial
 
 JSON = {"content-type": "application/json"}
 
@@ -76,8 +77,8 @@ async def test_any_other_failure_is_final(receiver, caplog, reply, told):
 
 @pytest.mark.parametrize(("claimed", "counted"), [(3, 3), (0, 0), (-1, 0), (99, 10)])
 async def test_a_partial_success_is_counted_and_not_retried(receiver, claimed, counted):
-    partial = {"rejected_data_points": claimed, "error_message": "too old"}
-    answer = ExportMetricsServiceResponse(partial_success=partial)
+    success = {"rejected_data_points": claimed, "error_message": "too old"}
+    answer = ExportMetricsServiceResponse(partial_success=success)
     receiver.script = [Reply(200, answer.SerializeToString())]
     assert await deliver(receiver.url) == counted
     assert len(receiver.requests) == 1
@@ -98,6 +99,17 @@ async def test_a_partial_success_is_counted_and_not_retried(receiver, claimed, c
 async def test_a_partial_success_in_json_is_counted(receiver, answer, counted):
     receiver.script = [Reply(200, answer, JSON)]
     assert await deliver(receiver.url) == counted
+
+
+async def test_every_answer_is_counted_and_a_warning_is_told_once(receiver, autojump_clock, caplog):
+    receiver.script = [partial(0, "use v2"), partial(0, "use v2"), Reply(503), Reply(400)]
+    delivery = Delivery("")
+    async with endpoint_at(receiver.url, delivery=delivery) as endpoint:
+        assert [await endpoint.deliver(TEN_POINTS) for _ in range(2)] == [0, 0]
+        assert caplog.messages == [f"{receiver.url} took the metrics, but warns: use v2"]
+        assert delivery.last_error is None
+        await endpoint.deliver(TEN_POINTS)
+    assert delivery.requests == {"metrics": {"accepted": 2, "retried": 1, "refused": 1}}
 
 
 async def test_a_refused_connection_ends_a_last_flush_at_once(autojump_clock, caplog):

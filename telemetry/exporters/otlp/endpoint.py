@@ -12,7 +12,7 @@ from telemetry.exporters.otlp.credentials import SetupError, certificates_stamp,
 from telemetry.exporters.otlp.halving import halve
 from telemetry.exporters.otlp.health import Health
 from telemetry.exporters.otlp.proxies import proxy_for
-from telemetry.exporters.otlp.replies import Accepted, Outcome, Refused, Retry, describe
+from telemetry.exporters.otlp.replies import Accepted, Outcome, Refused, Retry, describe, quote
 from telemetry.exporters.otlp.wire import Part
 
 FIRST_BACKOFF_S = 0.5
@@ -105,6 +105,8 @@ class Endpoint(trio.abc.AsyncResource):
             self._fail(f"{self._signal} refused: {describe(answer, self._secrets)}")
         else:
             self._health.succeeded(self._signal, self._target.origin)
+            if remark := quote(answer.message, self._secrets):
+                self._health.remarked(self._signal, self._target.origin, remark)
         return rejected
 
     async def _insist(self, body: bytes) -> Accepted | Refused:

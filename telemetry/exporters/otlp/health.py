@@ -14,6 +14,7 @@ class Health:
         self._errors: dict[str, str] = {}
         # By signal. An outage that stops several is announced for only the first.
         self._announced: set[str] = set()
+        self._remarked: set[str] = set()
         # Signals that the backend may never have been meant to take. Nothing is told of one until
         # a request is accepted.
         self.on_trial: set[str] = set()
@@ -42,3 +43,9 @@ class Health:
         if signal in self._announced:
             self._announced.remove(signal)
             _log.warning("exports of %s to %s succeed again", signal, origin)
+
+    def remarked(self, signal: str, origin: str, remark: str) -> None:
+        """Only the first is told, since a backend may add one to every answer."""
+        if signal not in self._remarked:
+            self._remarked.add(signal)
+            _log.warning("%s took the %s, but warns: %s", origin, signal, remark)

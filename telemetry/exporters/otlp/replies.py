@@ -52,11 +52,14 @@ def no_answer(timeout_s: float) -> Retry:
 
 def describe(outcome: Outcome, secrets: Iterable[str]) -> str:
     """One line, which quotes no secret."""
-    message = outcome.message
-    for secret in sorted(secrets, key=len, reverse=True):
-        message = message.replace(secret, "***")
-    line = "".join(filter(str.isprintable, " ".join(message.split())[:200]))
+    line = quote(outcome.message, secrets)
     detail = f" ({line})" if line else ""
     if isinstance(outcome, Accepted):
         return f"a partial success{detail}; see its log"
     return f"{outcome.cause}{detail}; {outcome.remedy}"
+
+
+def quote(message: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        message = message.replace(secret, "***")
+    return "".join(filter(str.isprintable, " ".join(message.split())[:200]))
