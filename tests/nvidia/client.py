@@ -61,6 +61,17 @@ class Cuda(Driver):
         image = f"{ns_per_block} {'blocking' * blocking}".encode()
         return self.get("cuModuleGetFunction", self.get("cuModuleLoadData", image), name.encode())
 
+    def loaded_kernel(self, *arguments):
+        """Its first launch will not wait for the device."""
+        self.call("cuFuncLoad", kernel := self.kernel(*arguments))
+        return kernel
+
+    def hold(self, stream=0):
+        """Makes the stream wait until the result's `value` is 1."""
+        word = ctypes.c_uint32()
+        self.call("cuStreamWaitValue32", stream, ctypes.byref(word), 1, 0)
+        return word
+
     def library_kernel(self, name, ns_per_block=US):
         library = self.get("cuLibraryLoadData", str(ns_per_block).encode())
         return self.get("cuLibraryGetKernel", library, name.encode())

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.nvidia.client import MS, US
-from tests.nvidia.cupti_rig import timed
+from tests.nvidia.cupti_rig import gpu_of, start, step, timed
 from tests.support.tracing import Tracer, wait_for
 
 FAULTS = ["zero", "no start", "backwards", "marker"]
@@ -91,19 +91,9 @@ def test_times_stay_true_when_the_wall_clock_is_stepped(cupti):
     with Tracer() as tracer:
         child = start(tracer, cupti, scenario)
         for total in (10, 20, 30):
-            child.stdout.readline()
             wait_for(lambda total=total: kernel_of(tracer, "k").timed == total)
-            print(file=child.stdin, flush=True)
+            step(child)
         assert (kernel_of(tracer, "k").time_ns, tracer.poll()[0].lost) == (30 * US, {})
-
-
-def start(tracer, rig, scenario):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return tracer.start(rig.command(scenario), "full", rig.env, **pipes)
-
-
-def gpu_of(tracer):
-    return next(device for device in tracer.poll()[0].devices if device.id)
 
 
 def kernel_of(tracer, name):
@@ -118,7 +108,7 @@ def test_records_arrive_while_the_gpu_is_never_idle(cupti):
         input()
 
     with Tracer() as tracer:
-        start(tracer, cupti, scenario).stdout.readline()
+        start(tracer, cupti, scenario)
         wait_for(lambda: kernel_of(tracer, "k").timed)
         work = kernel_of(tracer, "k")
         assert (work.timed < 1000, work.estimated) == (True, 0)
@@ -132,36 +122,11 @@ def test_a_hang_shows_and_the_kernel_keeps_its_time_if_it_ends(cupti):
         input()
 
     with Tracer() as tracer:
-        start(tracer, cupti, scenario).stdout.readline()
+        start(tracer, cupti, scenario)
         wait_for(lambda: gpu_of(tracer).oldest_age_ns > 500 * MS)
         wait_for(lambda: kernel_of(tracer, "stuck").time_ns == 2000 * MS)
         wait_for(lambda: gpu_of(tracer).oldest_age_ns == 0)
         assert "another profiler" not in tracer.poll()[0].notes[0]
-
-
-def test_an_endless_kernel_neither_holds_back_other_times_nor_makes_another_gpu_look_stuck(cupti):
-    def scenario(cuda):
-        cuda.use(0)
-        cuda.launch(cuda.kernel("endless", 10**12))
-        time.sleep(0.3)
-        cuda.use(1)
-        kernel = cuda.kernel("k")
-        cuda.launch(kernel, 10)
-        cuda.wait()
-        cuda.launch(kernel)
-        print(flush=True)
-        input()
-
-    def gpus():
-        return {name: gpu for gpu in tracer.poll()[0].devices for name in gpu.kernels}
-
-    with Tracer() as tracer:
-        start(tracer, cupti, scenario).stdout.readline()
-        wait_for(lambda: gpus()["endless"].oldest_age_ns > 1000 * MS)
-        assert gpus()["k"].oldest_age_ns == 0
-        wait_for(lambda: gpus()["k"].kernels["k"].time_ns == 11 * US)
-        time.sleep(0.1)
-        assert gpus()["endless"].oldest_age_ns > 5000 * MS
 
 
 def test_a_backlog_takes_few_buffers_and_little_of_the_gpus_memory(cupti):

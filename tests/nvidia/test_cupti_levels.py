@@ -2,12 +2,11 @@
 
 import ctypes
 import itertools
-import subprocess
 import threading
 import time
 
 from tests.nvidia.client import US
-from tests.nvidia.cupti_rig import LASTING_COST
+from tests.nvidia.cupti_rig import LASTING_COST, change_level, start, step
 from tests.support.tracing import Tracer, wait_for
 
 
@@ -59,22 +58,10 @@ def test_a_request_that_ran_out_does_not_allow_a_later_one(cupti):
             return "libcupti" in maps.read()
 
     with Tracer() as tracer:
-        child = start(tracer, cupti, scenario)
+        child = start(tracer, cupti, scenario, level="light")
         for level, flag in (("full", True), ("light", False), ("full", False)):
             change_level(tracer, level, cupti=flag)
         assert child.communicate("\n")[0] == "false\n"
-
-
-def start(tracer, rig, scenario):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    child = tracer.start(rig.command(scenario), "light", rig.env, **pipes)
-    child.stdout.readline()
-    return child
-
-
-def change_level(tracer, level, **how):
-    tracer.request_level(level, **how)
-    wait_for(lambda: tracer.poll()[0].level == level)
 
 
 def test_an_endless_kernel_does_not_keep_cupti_recording_after_full(cupti):
@@ -90,7 +77,7 @@ def test_an_endless_kernel_does_not_keep_cupti_recording_after_full(cupti):
             time.sleep(0.01)
 
     with Tracer() as tracer:
-        child = start(tracer, cupti, scenario)
+        child = start(tracer, cupti, scenario, level="light")
         change_level(tracer, "full", cupti=True)
         print(file=child.stdin, flush=True)
         assert child.stdout.readline() == "True\n"
@@ -120,7 +107,7 @@ def test_nothing_is_timed_twice_or_left_open_when_the_level_changes_under_load(c
             time.sleep(0.01)
 
     with Tracer() as tracer:
-        child = start(tracer, cupti, scenario)
+        child = start(tracer, cupti, scenario, level="light")
         change_level(tracer, "full")
         for level in ["light", "full", "off", "full", "light", "off"] * 2 + ["full", "light"]:
             change_level(tracer, level, cupti=level == "full")

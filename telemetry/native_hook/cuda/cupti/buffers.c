@@ -25,7 +25,7 @@ struct list {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list lent = {.end = &lent.first}, returned = {.end = &returned.first};
-static uint64_t calls, lent_bytes, bytes_in_all;
+static uint64_t called_ns, lent_bytes, bytes_in_all;
 static bool stopped;
 
 static void append(struct list *list, struct gt_buffer *buffer)
@@ -72,7 +72,7 @@ void gt_lend_buffer(uint8_t **memory, size_t *bytes, size_t *max_records)
     if (!gt_active())
         return;
     pthread_mutex_lock(&lock);
-    calls++;
+    called_ns = gt_now_ns();
     struct gt_buffer *buffer = make_buffer();
     if (buffer) {
         *memory = buffer->memory;
@@ -87,7 +87,7 @@ void gt_return_buffer(void *context, uint32_t stream, uint8_t *memory, size_t by
     if (!gt_active())
         return;
     pthread_mutex_lock(&lock);
-    calls++;
+    called_ns = gt_now_ns();
     struct gt_buffer *buffer = lent.first;
     while (buffer && buffer->memory != memory)
         buffer = buffer->next;
@@ -111,7 +111,7 @@ struct gt_loans gt_collect_buffers(uint64_t flushed_ns)
         .oldest_ns = lent.first ? lent.first->lent_ns : UINT64_MAX,
         .closed_ns = lent.first ? lent.first->closed_ns : 0,
         .room = lent_bytes / SMALLEST_RECORD_BYTES,
-        .calls = calls,
+        .called_ns = called_ns,
     };
     returned = (struct list){.end = &returned.first};
     pthread_mutex_unlock(&lock);

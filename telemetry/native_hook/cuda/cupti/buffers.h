@@ -21,7 +21,7 @@ struct gt_loans {
     uint64_t oldest_ns; /* When the oldest of the rest was lent; UINT64_MAX if none is out. */
     uint64_t closed_ns; /* It holds nothing launched after this; 0 if that is not yet known. */
     uint64_t room;      /* The most records that the rest can hold. */
-    uint64_t calls;     /* From CUPTI, so far. */
+    uint64_t called_ns; /* When CUPTI last asked for a buffer or gave one back. */
 };
 
 /* Call after a flush that began at `flushed_ns`. */

@@ -87,8 +87,7 @@ static void settle(struct gt_awaited *launch, bool ran, const struct gt_review *
 static void show_waiting(struct gt_awaited *launch, struct gt_review *review, uint64_t pass)
 {
     uint64_t dispatch_ns = launch->record.launch.dispatch_ns;
-    if (launch->track->waiting_in_pass == pass ||
-        (dispatch_ns > review->held_until_ns && !launch->outlasted))
+    if (launch->track->waiting_in_pass == pass || dispatch_ns > review->held_until_ns)
         return;
     launch->track->waiting_in_pass = pass;
     launch->was_oldest = true;
@@ -111,7 +110,7 @@ static bool follow(struct gt_awaited *launch, struct gt_review *review, uint64_t
         return false;
     }
     *(finished ? &review->overdue : &review->unfinished) += 1;
-    launch->spoilt |= review->forced;
+    review->unheard += finished && launch->record.launch.dispatch_ns > review->called_ns;
     if (!launch->finished_ns)
         show_waiting(launch, review, pass);
     return true;
@@ -140,7 +139,6 @@ void gt_review_awaited(struct gt_review *review)
         enum gt_verdict verdict = gt_load_acquire(&launch->verdict);
         bool was_oldest = launch->was_oldest;
         launch->was_oldest = false;
-        launch->outlasted |= was_oldest && review->forced;
         bool stays =
             verdict == GT_IN_THE_DRIVER || (verdict == GT_ACCEPTED && !launch->answered &&
                                             !review->giving_up && follow(launch, review, pass));

@@ -50,7 +50,6 @@ struct gt_awaited {
     bool answered;        /* Nothing more is to come. */
     bool spoilt;          /* A graph with a node whose times are unknown. */
     bool was_oldest;      /* Its queue shows it as the oldest unfinished launch. */
-    bool outlasted;       /* It was that when its record was given up. */
     struct gt_awaited *next;
     TAILQ_ENTRY(gt_awaited) in_bucket;
 
@@ -70,12 +69,14 @@ struct gt_review {
     uint64_t now_ns;
     uint64_t heard_until_ns; /* Whatever CUPTI had to say of work that had ended by then, it has. */
     uint64_t
-        held_until_ns; /* Some launch from before this is unfinished; 0 if none is known to be. */
+        held_until_ns;  /* Some launch from before this is unfinished; 0 if none is known to be. */
+    uint64_t called_ns; /* When CUPTI last asked for a buffer or gave one back. */
     bool forced;    /* It has just given up every record, and will never time those still open. */
     bool giving_up; /* It will say no more of anything. */
 
     uint64_t unfinished; /* Of the launches still awaited afterwards. */
     uint64_t overdue;    /* The rest of them. */
+    uint64_t unheard;    /* Those of the overdue that were launched after `called_ns`. */
     uint64_t expired;
     uint64_t waiting_since_ns; /* The dispatch of the oldest that is unfinished, or 0. */
 };

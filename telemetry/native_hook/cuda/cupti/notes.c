@@ -7,21 +7,41 @@
 
 #define LASTING_COST "graph launches stay slower until the process ends"
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool attached;
+static const char *why_unused;
+
+static void show(void)
+{
+    char text[320];
+    if (why_unused) {
+        snprintf(text, sizeof text,
+                 "level full times launches with events, and not inside graphs: %s%s", why_unused,
+                 attached ? "; " LASTING_COST : "");
+        gt_note(GT_NOTE_PROFILER, text);
+    } else {
+        gt_note(GT_NOTE_PROFILER,
+                attached ? "CUPTI is loaded for level full, so " LASTING_COST : NULL);
+    }
+}
 
 void gt_note_cupti_attached(void)
 {
+    pthread_mutex_lock(&lock);
     attached = true;
-    gt_note(GT_NOTE_PROFILER, "CUPTI is loaded for level full, so " LASTING_COST);
+    why_unused = NULL;
+    show();
+    pthread_mutex_unlock(&lock);
 }
 
 void gt_note_cupti_unused(const char *why)
 {
-    char text[320];
-    snprintf(text, sizeof text,
-             "level full times launches with events, and not inside graphs: %s%s", why,
-             attached ? "; " LASTING_COST : "");
-    gt_note(GT_NOTE_PROFILER, text);
+    pthread_mutex_lock(&lock);
+    if (why != why_unused) {
+        why_unused = why;
+        show();
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 const char *gt_cupti_refusal(int result)

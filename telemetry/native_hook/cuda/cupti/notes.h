@@ -7,6 +7,7 @@
 /* From now on, every note tells the lasting cost. */
 void gt_note_cupti_attached(void);
 
+/* `why` must last. NULL if it is in use again. */
 void gt_note_cupti_unused(const char *why);
 
 /* The reason for one of CUPTI's results. Valid until the next call. */

@@ -7,6 +7,7 @@
 #include "ledger.h"
 #include "library.h"
 #include "session.h"
+#include "strays.h"
 
 static struct gt_track *find_track(const struct gt_stream *stream)
 {
@@ -46,7 +47,7 @@ static struct gt_awaited *prepare(struct gt_launch *launch, struct gt_track *tra
 {
     struct gt_awaited *awaited = launch->awaited = gt_new_awaited(node_ops);
     if (!awaited) {
-        gt_lose(GT_LOSS_NO_TIMER);
+        gt_expect_strays();
         return NULL;
     }
     awaited->op = launch->op;
@@ -71,11 +72,11 @@ GT_RARE bool gt_offer_launch(struct gt_launch *launch, CUstream handle, uint64_t
     if (!track)
         return false;
     struct gt_awaited *awaited = prepare(launch, track, 0);
-    if (awaited) {
-        awaited->source = gt_load(&track->id);
-        awaited->record.size = size;
-        enter(awaited);
-    }
+    if (!awaited)
+        return false;
+    awaited->source = gt_load(&track->id);
+    awaited->record.size = size;
+    enter(awaited);
     return true;
 }
 
@@ -99,7 +100,7 @@ GT_RARE bool gt_offer_graph(struct gt_launch *launch, CUstream handle, CUgraphEx
         return false;
     struct gt_awaited *awaited = prepare(launch, track, census->count);
     if (!awaited)
-        return true;
+        return false;
     awaited->source = id;
     awaited->inexact = census->inexact;
     awaited->nodes_left = nodes;

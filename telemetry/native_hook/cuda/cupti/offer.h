@@ -7,8 +7,8 @@
 struct gt_census;
 
 /* Call these last before the driver's own call, at GT_LEVEL_FULL. They return false if the launch
- * is to be timed in some other way. Otherwise they set its `awaited`, or have counted the loss.
- * `size` is in bytes or blocks. */
+ * is to be timed in some other way. Otherwise they set its `awaited`. `size` is in bytes or blocks.
+ */
 bool gt_offer_launch(struct gt_launch *launch, CUstream handle, uint64_t size);
 bool gt_offer_graph(struct gt_launch *launch, CUstream handle, CUgraphExec exec,
                     const struct gt_census *census);

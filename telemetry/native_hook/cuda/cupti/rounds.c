@@ -29,14 +29,14 @@ static struct gt_loans flush(uint32_t flags, void (*visit)(const struct gt_activ
 
 /* A profiler that registers buffers of its own gets all the records, and nobody is told. But
  * silence is also right while unfinished work holds a buffer that has room for the rest. */
-static bool go_elsewhere(const struct gt_loans *loans, const struct gt_review *review)
+static bool is_silent(const struct gt_loans *loans, const struct gt_review *review)
 {
-    static uint64_t calls, expired, silent_rounds;
-    if (loans->calls != calls)
+    static uint64_t called_ns, expired, silent_rounds;
+    if (loans->called_ns != called_ns)
         expired = silent_rounds = 0;
-    calls = loans->calls;
+    called_ns = loans->called_ns;
     expired += review->expired;
-    bool unexplained = expired > loans->room + ROUNDS_OF_SILENCE || review->overdue > loans->room ||
+    bool unexplained = expired > loans->room + ROUNDS_OF_SILENCE || review->unheard > loans->room ||
                        (review->overdue && !review->unfinished);
     /* At other levels there is recorded work that we do not follow. */
     bool at_full = gt_load(&gt_current_level) == GT_LEVEL_FULL;
@@ -51,22 +51,24 @@ static void match_if_timed(const struct gt_activity *activity)
         gt_match_activity(activity);
 }
 
-/* One launch that runs on and on holds back every later record, those of other streams too. Its own
- * time is given up for theirs. */
+/* One launch that runs on and on, awaited or not, holds back every later record, those of other
+ * streams too. */
 static bool are_held_back(const struct gt_loans *loans, const struct gt_review *review)
 {
-    return review->waiting_since_ns && loans->closed_ns &&
+    return loans->closed_ns &&
            gt_max(review->waiting_since_ns, loans->closed_ns) + PATIENCE_NS < review->now_ns &&
            (review->overdue > review->unfinished || review->unfinished > SURELY_FINISHED);
 }
 
-void gt_take_all_records(void)
+bool gt_take_all_records(void)
 {
-    flush(GT_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, match_if_timed);
+    uint64_t began_ns = gt_now_ns();
+    struct gt_loans loans = flush(GT_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, match_if_timed);
     gt_review_awaited(&(struct gt_review){.now_ns = gt_now_ns(), .forced = true});
+    return loans.called_ns >= began_ns;
 }
 
-enum gt_round gt_take_records(void)
+struct gt_round gt_take_records(void)
 {
     uint64_t began_ns = gt_now_ns();
     struct gt_loans loans = flush(0, gt_match_activity);
@@ -74,13 +76,15 @@ enum gt_round gt_take_records(void)
         .now_ns = gt_now_ns(),
         .heard_until_ns = gt_min(began_ns, loans.oldest_ns),
         .held_until_ns = loans.closed_ns,
+        .called_ns = loans.called_ns,
     };
     gt_review_awaited(&review);
-    if (go_elsewhere(&loans, &review))
-        return GT_RECORDS_GO_ELSEWHERE;
-    if (are_held_back(&loans, &review))
-        gt_take_all_records();
-    return review.unfinished || review.overdue ? GT_MORE_AWAITED : GT_NOTHING_AWAITED;
+    return (struct gt_round){
+        .awaited = review.unfinished || review.overdue,
+        .unfinished = review.unfinished,
+        .held_back = are_held_back(&loans, &review),
+        .silent = is_silent(&loans, &review),
+    };
 }
 
 bool gt_write_off_records(void)

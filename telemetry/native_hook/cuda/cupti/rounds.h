@@ -4,16 +4,18 @@
 
 #include "base.h"
 
-enum gt_round {
-    GT_NOTHING_AWAITED,
-    GT_MORE_AWAITED,
-    GT_RECORDS_GO_ELSEWHERE, /* Work has ended, and CUPTI has long had nothing to say to us. */
+struct gt_round {
+    bool awaited;    /* Some record has yet to come. */
+    bool unfinished; /* Its launch is not known to have ended. */
+    bool held_back;  /* Many records have long been waiting behind one. */
+    bool silent;     /* Work has ended, and CUPTI has long had nothing to say to us. */
 };
 
-enum gt_round gt_take_records(void);
+struct gt_round gt_take_records(void);
 
-/* Call after that, to get every buffer back. What is still running will never have a time. */
-void gt_take_all_records(void);
+/* Call after that, to get every buffer back. What is still running will never have a time. Returns
+ * whether any came. */
+bool gt_take_all_records(void);
 
 /* Counts all that is awaited as lost, without calling CUPTI. Returns whether some launch is still
  * in the driver, and so needs another call. */

@@ -8,7 +8,7 @@
 #include "cuda/ticker.h"
 #include "library.h"
 #include "notes.h"
-#include "rounds.h"
+#include "strays.h"
 #include "switches.h"
 
 enum state {
@@ -46,12 +46,12 @@ static void retire(const char *why)
     gt_note_cupti_unused(why);
 }
 
-static bool is_time_to_pause(enum gt_round round)
+static bool is_time_to_pause(struct gt_round round)
 {
     static uint64_t rounds_after_full;
     bool at_full = gt_load(&gt_current_level) == GT_LEVEL_FULL;
     rounds_after_full = at_full ? 0 : rounds_after_full + 1;
-    return !at_full && (round == GT_NOTHING_AWAITED || rounds_after_full > MAX_ROUNDS_AFTER_FULL);
+    return !at_full && (!round.awaited || rounds_after_full > MAX_ROUNDS_AFTER_FULL);
 }
 
 /* A profiler that has come unannounced has the switches too, so they are left as they are. */
@@ -62,14 +62,14 @@ static bool work(void)
     if (state == RETIRED)
         return gt_write_off_records();
     GT_RELAX_CAPTURE_MODE;
-    enum gt_round round = gt_take_records();
-    if (round == GT_RECORDS_GO_ELSEWHERE) {
+    struct gt_round round = gt_take_records();
+    if (!gt_watch_for_strays(round)) {
         retire(GT_CUPTI_TAKEN);
     } else if (state == RECORDING && is_time_to_pause(round)) {
         gt_store_release(&state, PAUSED);
         gt_switch_records_off();
     }
-    return round != GT_NOTHING_AWAITED || state == RECORDING;
+    return round.awaited || state == RECORDING;
 }
 
 static bool tick(void)
@@ -169,9 +169,10 @@ GT_RARE static bool start_recording(void)
         retire(obstacle ?: GT_CUPTI_TAKEN);
     if (state == UNTRIED)
         attach(&library);
-    if (state == PAUSED)
+    bool clear = state != RETIRED && gt_clear_strays();
+    if (clear && state == PAUSED)
         resume();
-    bool recording = state == RECORDING;
+    bool recording = clear && state == RECORDING;
     pthread_mutex_unlock(&lock);
     return recording;
 }
@@ -179,7 +180,9 @@ GT_RARE static bool start_recording(void)
 bool gt_cupti_records(void)
 {
     enum state now = gt_load_acquire(&state);
-    return now == RECORDING || (now != RETIRED && start_recording());
+    if (now == RECORDING && !gt_may_have_strays())
+        return true;
+    return now != RETIRED && gt_may_clear_strays() && start_recording();
 }
 
 void gt_cupti_has_work(void)

@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-/* For a launch at GT_LEVEL_FULL: whether CUPTI will record it. Attaches and switches on as needed,
+/* For a launch at GT_LEVEL_FULL: whether CUPTI is to time it. Attaches and switches on as needed,
  * or has `status` say why not. */
 bool gt_cupti_records(void);
 
