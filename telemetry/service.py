@@ -52,9 +52,9 @@ class Service:
         self._observe = observe
         self._transient = transient
         self._web = web
-        self._waits_for_backend = settings.exports_metrics and not transient
         self._board = StatusBoard()
         exports = settings.exports_metrics or settings.exports_spans or settings.logs
+        self._waits_for_backend = bool(exports) and not transient
         self.delivery = Delivery(destination="") if exports else None
         self.collector = Collector(
             directory,
@@ -106,9 +106,11 @@ class Service:
         from telemetry.exporters.otlp import export_otlp  # Slow to import, and often not needed.
 
         send, receive = trio.open_memory_channel[Batch | HostGauges](_CHANNEL_BATCHES)
+        keeps_spans = self._settings.exports_spans and not self._transient
         export = partial(
             export_otlp,
             keeper=self.collector.checkpoints,
+            state_dir=self.collector.checkpoints.shared_folder() if keeps_spans else None,
             vitals=None if self._transient else self.watch.vitals,
             on_spans_lost=self._shelf.set_spans_lost if self._shelf else None,
         )

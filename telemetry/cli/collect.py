@@ -38,7 +38,10 @@ def main(arguments: Namespace) -> int:
         take_station(directory) as listener,
         open_listener(*settings.listen) if settings.listen else nullcontext() as web,
     ):
-        trio.run(_serve_until_signalled, directory, settings, listener, web)
+        try:
+            trio.run(_serve_until_signalled, directory, settings, listener, web)
+        except* SettingsError as group:
+            raise _first_of(group) from None
     return 0
 
 
@@ -63,6 +66,10 @@ async def _serve_until_signalled(
             service.collector.stop()
     if service.delivery:
         _log.info("%s", describe_delivery(service.delivery))
+
+
+def _first_of(error: BaseException) -> BaseException:
+    return _first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _log_if_ended(batch: Batch) -> None:

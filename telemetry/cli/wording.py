@@ -51,7 +51,12 @@ def busy(share: float, *, estimated: bool, upper_bound: bool) -> str:
 
 
 def is_incomplete(delivery: Delivery) -> bool:
-    return bool(delivery.points_rejected or delivery.spans_lost or delivery.processes_pending)
+    lost = delivery.points_rejected or delivery.spans_lost
+    return bool(lost or delivery.processes_pending or _waiting_spans(delivery))
+
+
+def _waiting_spans(delivery: Delivery) -> int:
+    return delivery.spans.waiting if delivery.spans else 0
 
 
 def describe_delivery(delivery: Delivery) -> str:
@@ -72,6 +77,8 @@ def describe_delivery(delivery: Delivery) -> str:
     text = f"sent {sent} to {delivery.destination}"
     if missing:
         text += f"; not delivered: {', '.join(missing)}"
+    if waiting := _waiting_spans(delivery):
+        text += f"; still to send: {plural(waiting, 'span')}"
     return f"{text} ({delivery.last_error})" if delivery.last_error else text
 
 

@@ -3,7 +3,7 @@ import socket
 import pytest
 import trio
 
-from telemetry.exporters.otlp import endpoint, span_sender
+from telemetry.exporters.otlp import endpoint
 from tests.export import decode
 from tests.export.batches import batch, busy_device, device, exporting, launch, timed, until
 from tests.export.receiver import HANG, Reply
@@ -101,9 +101,10 @@ async def test_many_ended_processes_share_requests(receiver):
     assert len(receiver.accepted("metrics")) < 50
 
 
-async def test_spans_beyond_the_queue_are_dropped_oldest_first_and_counted(receiver, monkeypatch):
-    monkeypatch.setattr(span_sender, "MAX_WAITING_SPANS", 600)
-    async with exporting(receiver.url, GPUTAP_SPANS="all") as exporter:
+async def test_spans_beyond_the_queue_are_dropped_oldest_first_and_counted(receiver):
+    async with exporting(
+        receiver.url, GPUTAP_SPANS="all", OTEL_BSP_MAX_QUEUE_SIZE="600"
+    ) as exporter:
         await exporter.send(batch(events=[launch(ns) for ns in range(1024)], ended=True))
     spans = [span for body in receiver.accepted("traces") for span in decode.spans(body)]
     children = [span for span in spans if span.parent_span_id]

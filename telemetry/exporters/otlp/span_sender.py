@@ -1,98 +1,159 @@
-"""Holds a bounded number of spans, and sends them as soon as it can."""
+"""Makes traces of batches, and sends them as soon as it can."""
 
-from collections import deque
+import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 
 import trio
 
+from telemetry.config import Settings
+from telemetry.errors import SettingsError
 from telemetry.events import Batch, Delivery
-from telemetry.exporters.otlp.encode_spans import encode_trace
-from telemetry.exporters.otlp.endpoint import Endpoint
-from telemetry.exporters.otlp.wire import MAX_REQUEST_ITEMS, Part, pack
-from telemetry.exporters.traces import Trace, TraceMaker
+from telemetry.exporters.keeper import Keeper
+from telemetry.exporters.otlp.backlog.backlog import Backlog
+from telemetry.exporters.otlp.backlog.journal import Journal
+from telemetry.exporters.otlp.backlog.ledger import Ledger, OnLost
+from telemetry.exporters.otlp.backlog.spool import Spool, spans_by_process
+from telemetry.exporters.otlp.backlog.spool_folder import SpoolFolder
+from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
+from telemetry.exporters.otlp.halving import halve
+from telemetry.exporters.otlp.wire import Part
+from telemetry.exporters.span_budget import trace_maker
+from telemetry.exporters.traces import Trace
 
-# More than the largest batch, so that a backend that keeps up loses none.
-MAX_WAITING_SPANS = 150_000
+# Shares of the shutdown timeout. What is left after them is for telling the backend of the losses.
+_DONE_BY = 0.85
+_SENT_BY_WITH_SPOOL = 0.5
+
+_log = logging.getLogger("gputap")
 
 
 class SpanSender:
-    """Traces wait unencoded, so that taking a batch is cheap and a dropped one costs nothing."""
+    """`on_exported` is given those traces from memory that the backend took whole.
+
+    Raises SettingsError if the spool cannot be used; but with no `state_dir`, as in `gputap run`,
+    where the workload comes first, it goes on without.
+    """
 
     def __init__(
-        self, maker: TraceMaker, delivery: Delivery, on_lost: Callable[[str, str, int], None]
+        self,
+        settings: Settings,
+        delivery: Delivery,
+        keeper: Keeper,
+        state_dir: Path | None,
+        on_lost: OnLost,
+        on_exported: Callable[[Trace], None],
     ) -> None:
-        """`on_lost` is given the instance id, the cause and the number of spans."""
-        self._maker = maker
-        self._delivery = delivery
-        self._on_lost = on_lost
-        self._waiting: deque[Trace] = deque()
-        self._unsettled = 0  # Spans that are waiting or being sent.
+        folder = _spool_folder(settings.spool_dir, required=bool(state_dir))
+        self._ledger = ledger = Ledger(
+            Journal(state_dir), keeper, delivery, on_lost, every_event=settings.spans == "all"
+        )
+        self._spool = Spool(folder, settings.spool_mib * 2**20, ledger) if folder else None
+        self._backlog = Backlog(ledger, self._spool, settings.span_limits, delivery)
+        interval_s = settings.traces.interval_s if settings.traces else 0
+        self._maker = trace_maker(settings, interval_s, ledger.shed)
+        self._keeper = keeper
+        self._on_exported = on_exported
+        self._shutdown_s = settings.shutdown_timeout_s
+        self._sending, self._running = trio.CancelScope(), trio.CancelScope()
         self._closed = False
-        self._sleepers = trio.lowlevel.ParkingLot()
 
     def put(self, batch: Batch) -> None:
+        instance_id = batch.process.instance_id
+        is_new = not self._ledger.has_met(instance_id)
+        account = self._ledger.enter(batch)
+        if account.ended:
+            return  # An earlier collector had this batch too.
+        account.ended = batch.ended
+        if is_new and account.maker_state:
+            self._maker.restore(batch, account.maker_state)
         self._enqueue(self._maker.add(batch))
 
+    def release(self, instance_id: str) -> None:
+        """Call it before an ended process's segment is let go."""
+        self._ledger.retire(instance_id)
+
     def close(self) -> None:
-        """Ends the open traces; `run` returns once all are sent."""
+        """Ends the open traces; `run` returns once all are sent, or stored, or counted as lost."""
         self._closed = True
         self._enqueue(self._maker.flush())
+        self._backlog.wake()
+        now, sent_by = trio.current_time(), _SENT_BY_WITH_SPOOL if self._spool else _DONE_BY
+        self._sending.deadline = now + self._shutdown_s * sent_by
+        self._running.deadline = now + self._shutdown_s * _DONE_BY
 
-    async def settled(self) -> None:
-        while self._unsettled:
-            await self._sleepers.park()
+    async def settle(self, patience_s: float) -> None:
+        """Gives what is waiting a chance to be sent, and then tells of all losses so far."""
+        with trio.move_on_after(patience_s):
+            while not self._backlog.is_empty:
+                await self._backlog.changed()
+        self._ledger.save_changes()
 
     async def run(self, endpoint: Endpoint) -> None:
-        """However it ends, spans that it did not get to are counted as lost."""
         try:
-            await self._send_until_closed(endpoint)
+            with self._running:
+                async with trio.open_nursery() as saving:
+                    saving.start_soon(self._ledger.keep_saving)
+                    await self._send_and_stow(endpoint)
+                    saving.cancel_scope.cancel()
         finally:
-            self._delivery.spans_lost += self._unsettled
-            self._unsettled = 0
-            self._sleepers.unpark_all()
+            self._backlog.write_off()
+            self._ledger.close()
+            if self._spool:
+                self._spool.close()
 
-    async def _send_until_closed(self, endpoint: Endpoint) -> None:
-        while True:
-            while not self._waiting:
-                if self._closed:
-                    return
-                await self._sleepers.park()
-            parts = await trio.to_thread.run_sync(_encode, self._take(), abandon_on_cancel=True)
-            for request in pack(parts):
-                self._settle(request, await endpoint.deliver(request))
-
-    def _enqueue(self, traces: Iterable[Trace]) -> None:
+    def _enqueue(self, made: Iterable[Trace]) -> None:
+        traces = list(made)
         for trace in traces:
-            self._waiting.append(trace)
-            self._unsettled += trace.spans
-            while self._unsettled > MAX_WAITING_SPANS and self._waiting:
-                oldest = self._waiting.popleft()
-                self._unsettled -= oldest.spans
-                self._delivery.spans_lost += oldest.spans
-                self._on_lost(oldest.process.instance_id, "span_queue_full", oldest.spans)
-        self._sleepers.unpark_all()
+            self._ledger.produce(trace.process.instance_id, trace.spans, traces=1)
+        for instance_id in {trace.process.instance_id for trace in traces}:
+            self._keeper.save(instance_id)  # So that no summary is ahead of the checkpoint.
+            self._ledger.keep_maker_state(instance_id, self._maker.state(instance_id))
+        if traces:
+            self._backlog.add(traces)
 
-    def _take(self) -> list[Trace]:
-        taken = [self._waiting.popleft()]
-        room = MAX_REQUEST_ITEMS - taken[0].spans
-        while self._waiting and self._waiting[0].spans <= room:
-            taken.append(self._waiting.popleft())
-            room -= taken[-1].spans
-        return taken
+    async def _send_and_stow(self, endpoint: Endpoint) -> None:
+        async with trio.open_nursery() as tending:
+            tending.start_soon(self._backlog.tend_spool)
+            with self._sending, suppress(GaveUpError):
+                while not (self._closed and self._backlog.is_empty):
+                    await self._send_next(endpoint)
+            self._backlog.stow()
 
-    def _settle(self, request: list[Part], rejected: int) -> None:
-        spans = sum(part.items for part in request)
-        self._unsettled -= spans
-        self._delivery.spans_sent += spans - rejected
-        self._delivery.spans_lost += rejected
-        # A partial success does not say whose spans were rejected.
-        if rejected == spans:
-            for part in request:
-                self._on_lost(part.instance_id, "span_rejected", part.items)
-        elif rejected and len({part.instance_id for part in request}) == 1:
-            self._on_lost(request[0].instance_id, "span_rejected", rejected)
-        self._sleepers.unpark_all()
+    async def _send_next(self, endpoint: Endpoint) -> None:
+        if not (request := await self._backlog.next_request()):
+            await self._backlog.changed()
+            return
+        try:
+            answers = await self._deliver(endpoint, request.parts)
+        except trio.Cancelled:
+            if self._closed:
+                endpoint.report_cut_short()
+            raise
+        # All at once, since a request that was cut short is sent again whole.
+        for parts, rejected in answers:
+            self._ledger.answer(spans_by_process(parts), rejected)
+        self._backlog.settle(request)
+        if not any(rejected for _, rejected in answers):
+            for trace in request.traces:
+                self._on_exported(trace)
+
+    async def _deliver(self, endpoint: Endpoint, parts: list[Part]) -> list[tuple[list[Part], int]]:
+        answers: list[tuple[list[Part], int]] = []
+        if sum(part.items for part in parts) > self._backlog.request_spans:
+            for half in await trio.to_thread.run_sync(halve, "spans", parts):
+                answers += await self._deliver(endpoint, half)
+        elif parts:
+            await endpoint.deliver(parts, lambda *answer: answers.append(answer))
+        return answers
 
 
-def _encode(traces: list[Trace]) -> list[Part]:
-    return [encode_trace(trace) for trace in traces]
+def _spool_folder(spool_dir: str | None, *, required: bool) -> SpoolFolder | None:
+    try:
+        return SpoolFolder(spool_dir) if spool_dir else None
+    except SettingsError as error:
+        if required:
+            raise
+        _log.warning("spans wait only in memory: %s", error)
+        return None
