@@ -105,8 +105,8 @@ def launch_until_traced(program, command):
 
 
 def test_code_that_changes_while_the_trace_waits_is_marked_as_it_is_now(gputap, tmp_path):
-    copy = shutil.copy(KERNELS, tmp_path / "100%é.hsaco")
     program = Program(gputap, tmp_path)
+    copy = shutil.copy(KERNELS, tmp_path / "100%é.hsaco")
     command = program.arm()
     program.do("unload", f"load {BUILD}/renamed.hsaco 1", f"load {copy} 1")
     manifest = launch_until_traced(program, command)
@@ -120,8 +120,8 @@ def test_code_that_changes_while_the_trace_waits_is_marked_as_it_is_now(gputap, 
 
 
 def test_code_whose_bytes_are_gone_is_listed_but_not_saved(gputap, tmp_path):
-    replaced, deleted = (shutil.copy(KERNELS, tmp_path / name) for name in "ab")
     program = Program(gputap, tmp_path)
+    replaced, deleted = (shutil.copy(KERNELS, tmp_path / name) for name in "ab")
     program.do(f"load {replaced} 1", f"load {deleted} 1", "load-memory lose", "load-memory keep")
     shutil.copy(BUILD / "renamed.hsaco", replaced)
     deleted.unlink()
