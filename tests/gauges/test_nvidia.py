@@ -34,13 +34,24 @@ async def test_every_gauge_arrives_in_its_unit(nvml, said, tmp_path):
     assert said() == []
 
 
-async def test_energy_counts_from_the_first_poll_and_survives_a_reload(nvml, tmp_path):
+@pytest.mark.parametrize(
+    ("joules", "totals"),
+    [
+        pytest.param([20, 50, 60], [None, 530, 540], id="reload"),
+        pytest.param([9_000_499, 9_000_600], [None, 600], id="small fall"),
+        pytest.param([0, 0, 9_000_600], [None, None, 600], id="zeros"),
+        pytest.param([10**15, 9_000_600], [None, 600], id="spike"),
+    ],
+)
+async def test_energy_counts_from_the_first_poll_and_only_what_can_be_true(
+    nvml, tmp_path, joules, totals
+):
     async with watching(tmp_path) as poll:
-        totals = []
-        for millijoules in (9_000_000, 9_500_000, 20_000, 50_000):
-            nvml.set(0, millijoules=millijoules)
-            totals.append((await poll())[H100_ID].values["energy"])
-    assert totals == [0, 500, 520, 550]
+        seen = []
+        for count in (9_000_000, 9_000_500, *joules):
+            nvml.set(0, millijoules=1000 * count)
+            seen.append((await poll())[H100_ID].values.get("energy"))
+    assert seen == [0, 500, *totals]
 
 
 async def test_what_older_gpus_lack_is_absent_and_said_once(nvml, said, tmp_path):

@@ -79,8 +79,7 @@ def test_an_endless_kernel_does_not_keep_cupti_recording_after_full(cupti):
     with Tracer() as tracer:
         child = start(tracer, cupti, scenario, level="light")
         change_level(tracer, "full", cupti=True)
-        print(file=child.stdin, flush=True)
-        assert child.stdout.readline() == "True\n"
+        assert step(child) == "True\n"
         change_level(tracer, "light")
         assert child.wait(timeout=15) == 0
 

@@ -11,6 +11,7 @@ import trio
 from msgspec.structs import replace
 
 from telemetry.collector.gauges import worker_process
+from telemetry.collector.gauges.energy import Energy
 from telemetry.collector.gauges.poll import Gap, Poll
 from telemetry.collector.identity import describe_host
 from telemetry.device_gauges import GpuGauges, HostGauges
@@ -52,7 +53,7 @@ class _Watch:
         self._publish = publish
         self._sysfs = sysfs
         self._said: set[Gap | str] = set()
-        self._energy: dict[str, tuple[float, float]] = {}  # By GPU: the driver's count, and ours.
+        self._energy: defaultdict[str, Energy] = defaultdict(Energy)  # By GPU.
 
     async def run(self) -> None:
         for retry_s in _doubling(FIRST_RETRY_S, LONGEST_RETRY_S):
@@ -76,13 +77,12 @@ class _Watch:
             await trio.sleep(wait_s)
 
     def _with_own_energy(self, gpu: GpuGauges) -> GpuGauges:
-        """The driver counts from a time that nobody knows, and starts again when it is reloaded."""
-        if (count := gpu.values.get("energy")) is None:
+        values = gpu.values.copy()
+        if (count := values.pop("energy", None)) is None:
             return gpu
-        before, total = self._energy.get(gpu.id, (count, 0.0))
-        total += count - before if count >= before else count
-        self._energy[gpu.id] = count, total
-        return replace(gpu, values=gpu.values | {"energy": total})
+        if (total := self._energy[gpu.id].total(count, time.monotonic())) is not None:
+            values["energy"] = total
+        return replace(gpu, values=values)
 
     def _report(self, poll: Poll) -> None:
         if poll.failure and self._is_news(poll.failure):
