@@ -27,7 +27,7 @@ class _Stay:
 
     def __init__(self, first: DeviceReading) -> None:
         self.id = exportable(first.uuid)
-        self.neighbours = 0  # In the latest interval.
+        self.neighbours = self.vouched = 0  # In the latest interval.
         self.shared_ns = self.set_aside = 0
         self.uncertain_ns: Counter[int] = Counter()  # By op.
         # In the latest interval: the time of all long samples, and of those set aside.
@@ -69,7 +69,8 @@ class _Stay:
 class ProcessSharing:
     """For each interval, `sift` its reading, and then `mark` the batch made from that."""
 
-    def __init__(self, tenants: Tenants | None, source: str, started_ns: int) -> None:
+    def __init__(self, tenants: Tenants | None, source: str, started_ns: int, uid: int = 0) -> None:
+        self._uid = uid
         self._tenants = tenants or Tenants()
         self._roll_call_s = _ROLL_CALL_S if tenants else 0
         self._time_sliced = source in _TIME_SLICED
@@ -99,14 +100,14 @@ class ProcessSharing:
         if self._time_sliced and reading.level != "off":
             self._tenants.time_sliced.set()
         since_ns = self._read_ns or max(self._started_ns, until_ns - _FIRST_INTERVAL_NS)
-        spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended)
+        spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended, uid=self._uid)
         # In the first reading every op has changed, however long ago.
         changed = (op.number for op in reading.ops if self._read_ns)
         launched_on = {self._ops[op].device for op in changed if op in self._ops}
         self._read_ns = spell.until_ns
         working = []
         for index, (stay, gpu) in enumerate(zip(self._stays, reading.devices, strict=True)):
-            stay.neighbours = 0
+            stay.neighbours = stay.vouched = 0
             if index and stay.id:
                 worked = index in launched_on or gpu.last_end_ns > since_ns or gpu.oldest_ns > 0
                 self._tenants.note(stay.id, self, spell if worked else None, until_ns)
@@ -115,13 +116,14 @@ class ProcessSharing:
             await trio.sleep(self._roll_call_s)
         for stay in working:
             stay.neighbours, shared_ns = self._tenants.neighbours(stay.id, self, spell)
+            stay.vouched, _ = self._tenants.neighbours(stay.id, self, spell, vouched=True)
             stay.shared_ns += shared_ns
 
     def _sifted(self, reading: OpReading) -> OpReading:
         op, slices = self._ops[reading.number], self._slices[reading.number]
         stay, long = self._stays[op.device], reading.long_samples
         # Where there are no estimates, a launch that was set aside would have no time at all.
-        set_aside = slices.are_slices(reading, stay.neighbours) and self._time_sliced
+        set_aside = slices.are_slices(reading, stay.vouched) and self._time_sliced
         set_aside &= op.sampled
         if not op.in_graph:
             stay.long_ns += long.sum_ns
