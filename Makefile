@@ -25,7 +25,8 @@ format: .venv/.installed
 benchmark: native
 	tests/install-packages.sh gcc g++ liblttng-ust-dev lttng-tools
 	tests/rocm_sim/install.sh
-	$(BIN)/python -m benchmarks.cpu; missed=$$?; $(BIN)/python -m benchmarks.amd && exit $$missed
+	missed=0; for part in cpu collector amd; do \
+		$(BIN)/python -m benchmarks.$$part || missed=1; done; exit $$missed
 
 native: .venv/.built
 
