@@ -8,13 +8,14 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/producer.h"
 
 /* With the default budget, `light` then times some 150 launches a second. */
 #define SAMPLE_COST_NS 33000
-#define PAUSE_MS 5
+#define PAUSE_MS 10
 
 /* Mangled, and about as long as PyTorch's. */
 static struct gt_op *kernel(uint32_t device, uint64_t number)
@@ -51,6 +52,8 @@ static bool launch(struct gt_op *op, struct gt_queue *queue, uint64_t at_ns, uin
 
 int main(int count, char **arguments)
 {
+    /* It stands for work on other cores, so it must not keep the collector from this one. */
+    setpriority(PRIO_PROCESS, 0, 19);
     if (count < 4 || !gt_start("synthetic", SAMPLE_COST_NS))
         return 1;
     uint64_t first = atoll(arguments[1]), names = atoll(arguments[2]), rate = atoll(arguments[3]);

@@ -20,6 +20,10 @@ _NOTICE_NS = 100_000_000
 _TRANSFERS = {"copy": A_COPY, "fill": A_FILL}
 
 
+# Its kind, name and totals, and the totals of every op of that kind and name.
+_Op = tuple[WorkKind, str, OpTime, list[OpTime]]
+
+
 class DeviceTotals:
     def __init__(self, first: DeviceReading, earlier: SavedDevice | None, *, is_host: bool) -> None:
         self.id = "" if is_host else exportable(first.uuid) or "unknown"
@@ -27,9 +31,9 @@ class DeviceTotals:
         self._earlier, self._latest = earlier, first
         self._awaited = 0
         self._model = exportable(first.model)
-        self._ops: dict[int, tuple[WorkKind, str, OpTime]] = {}
+        self._ops: dict[int, _Op] = {}
         self._namesakes: defaultdict[tuple[WorkKind, str], list[OpTime]] = defaultdict(list)
-        self._changed: set[int] = set()  # Ops; also those with launches pending.
+        self._changed: dict[int, _Op] = {}  # Ops; also those with launches pending.
         self._work: dict[WorkKind, dict[str, Work]] = {kind: {} for kind in get_args(WorkKind)}
         self._busy = BusyTime(earlier.busy if earlier else None)
         self._any_timed = self._any_untimed = False
@@ -42,7 +46,7 @@ class DeviceTotals:
 
     def add_op(self, op: NewOp, name: str, earlier: SavedOp) -> OpTime:
         time = OpTime(earlier, in_graph=op.in_graph, sampled=op.sampled)
-        self._ops[op.number] = (op.kind, name, time)
+        self._ops[op.number] = (op.kind, name, time, self._namesakes[op.kind, name])
         self._namesakes[op.kind, name].append(time)
         if op.kind in _TRANSFERS:
             self._bytes_inexact |= op.inexact
@@ -51,15 +55,14 @@ class DeviceTotals:
         return time
 
     def update_op(self, reading: OpReading, set_aside: int) -> None:
-        _, _, time = self._ops[reading.number]
+        _, _, time, _ = self._changed[reading.number] = self._ops[reading.number]
         self._awaited -= time.awaited
         time.update(reading, set_aside)
         self._awaited += time.awaited
-        self._changed.add(reading.number)
 
     def recount(self) -> None:
         """For when its ops were changed other than by `update_op`."""
-        self._awaited = sum(time.awaited for _, _, time in self._ops.values())
+        self._awaited = sum(time.awaited for _, _, time, _ in self._ops.values())
         self._changed.update(self._ops)
 
     def saved(self, started_ns: int) -> SavedDevice:
@@ -77,27 +80,35 @@ class DeviceTotals:
         A launch is counted when it is queued, and may never run. We know how many are still
         queued but not which, so every op keeps back the same share.
         """
-        changed = [self._ops[number] for number in self._changed]
-        pending = sum(time.pending for _, _, time in changed)
+        changed = self._changed.values()
+        pending = sum([time.pending for _, _, time, _ in changed])
         queued = max(0, unfinished - self.awaited)
         share = max(0, 1 - queued / pending) if pending and not is_final else 0
         estimated_ns = pending_ns = 0
-        for kind, _, time in changed:
-            added_ns = time.estimate(share)
+        for kind, _, time, _ in changed:
+            added_ns = time.estimate(share) if time.pending else 0
             if kind not in _TRANSFERS:
                 estimated_ns += added_ns
-                pending_ns += round((time.pending + time.doubtful) * time.mean_ns)
-                if not time.in_graph:
+                if unsettled := time.pending + time.doubtful:
+                    pending_ns += round(unsettled * time.mean_ns)
+                if not (time.in_graph or (self._any_timed and self._any_untimed)):
                     self._any_timed |= time.timed > 0
                     self._any_untimed |= time.has_untimed
         return estimated_ns, pending_ns
 
     def _add_up_by_name(self) -> None:
-        for kind, name in {self._ops[number][:2] for number in self._changed}:
-            work = sum((time.work for time in self._namesakes[kind, name]), Work())
+        added_up = set()
+        for kind, name, time, namesakes in self._changed.values():
+            if len(namesakes) == 1:
+                work = time.work
+            elif (kind, name) in added_up:
+                continue
+            else:
+                added_up.add((kind, name))
+                work = sum((each.work for each in namesakes), Work())
             if work.launches:
                 self._work[kind][name] = work
-        self._changed = {number for number in self._changed if self._ops[number][2].pending}
+        self._changed = {number: op for number, op in self._changed.items() if op[2].pending}
 
     def _with_earlier(self, reading: DeviceReading) -> DeviceReading:
         if not self._earlier:

@@ -9,7 +9,10 @@ from telemetry.native_hook.readings import OpReading
 
 
 class OpTime:
-    """One op's totals. Its untimed launches are taken to last as long as its recent timed ones."""
+    """One op's totals. Its untimed launches are taken to last as long as its recent timed ones.
+
+    Each busy op passes through here every second, and `min` or `max` costs as much as five `if`s.
+    """
 
     def __init__(self, earlier: SavedOp, *, in_graph: bool, sampled: bool) -> None:
         # Launches whose record has not come. It is negative if another op's loss was placed here.
@@ -41,9 +44,9 @@ class OpTime:
             self._bytes,
             self.timed,
             self._estimated,
-            in_graphs=self._launches if self.in_graph else 0,
-            time_ns=self._timed_ns + self._estimated_ns if self.timed else None,
-            timed_in_graphs=self.timed if self.in_graph else 0,
+            self._launches if self.in_graph else 0,
+            self._timed_ns + self._estimated_ns if self.timed else None,
+            self.timed if self.in_graph else 0,
         )
 
     def leave_out_the_past(self, reading: OpReading) -> None:
@@ -53,10 +56,14 @@ class OpTime:
 
     def update(self, reading: OpReading, set_aside: int) -> None:
         """`set_aside` samples have been taken out of `reading`."""
-        self._launches = max(self._launches, reading.launches)
-        self._bytes = max(self._bytes, reading.bytes)
+        if reading.launches > self._launches:
+            self._launches = reading.launches
+        if reading.bytes > self._bytes:
+            self._bytes = reading.bytes
         timed = self._earlier.timed + reading.timed
-        timed_ns = max(self._timed_ns, self._earlier.timed_ns + reading.timed_ns)
+        timed_ns = self._earlier.timed_ns + reading.timed_ns
+        if timed_ns < self._timed_ns:
+            timed_ns = self._timed_ns
         if reading.others:
             self.mean_ns = reading.others_ns / reading.others
         elif timed > self.timed:
@@ -73,7 +80,7 @@ class OpTime:
 
     def estimate(self, share: float) -> int:
         """Gives a time to this share of the pending launches, and returns it."""
-        launches = min(self.pending, round(self.pending * share))
+        launches = self.pending if share == 1 else min(self.pending, round(self.pending * share))
         added_ns = round(launches * self.mean_ns)
         self.pending -= launches
         self._estimated += launches
@@ -96,10 +103,11 @@ class OpTime:
 
     def _count_the_rest(self) -> None:
         expected = self._expected
-        self.awaited = max(-self._written_off, expected - self.timed - self._awaited_before)
+        awaited = expected - self.timed - self._awaited_before
+        self.awaited = awaited if awaited > -self._written_off else -self._written_off
         if self.timed and self._sampled:
             untimed = self._launches - expected - self._untimed_before
-            self.pending = max(0, untimed - self._estimated)
+            self.pending = untimed - self._estimated if untimed > self._estimated else 0
 
 
 class BusyTime:

@@ -43,7 +43,7 @@ class OpTable:
         for index in range(len(self.devices), len(reading.devices)):
             earlier = self._earlier_devices.get(index)
             self.devices.append(DeviceTotals(reading.devices[index], earlier, is_host=not index))
-        whole_ops = {op.number: op for op in whole.ops}
+        whole_ops = {op.number: op for op in whole.ops} if self._has_past else {}
         for op in reading.new_ops:
             number, name = op.number, self._names[op.number]
             device = self._device_of_op[number] = self.devices[op.device]
@@ -52,9 +52,8 @@ class OpTable:
             if self._has_past:
                 self._times[number].leave_out_the_past(whole_ops[number])
         self._has_past = False
-        for changed in reading.ops:
-            set_aside = whole_ops[changed.number].timed - changed.timed
-            self._device_of_op[changed.number].update_op(changed, set_aside)
+        for changed, unsifted in zip(reading.ops, whole.ops, strict=True):
+            self._device_of_op[changed.number].update_op(changed, unsifted.timed - changed.timed)
         self._take_in_counters(reading)
 
     def place(self, lost: LostRecords, reading: Reading, *, ended: bool) -> None:

@@ -1,6 +1,6 @@
 """Which events become spans, and in which traces."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import blake2b
@@ -125,7 +125,8 @@ class _Interval:
 
     def add(self, batch: Batch) -> None:
         self._latest = batch
-        self._children = _choose(self._children + batch.events)
+        if batch.events:
+            self._children = _choose(self._children + batch.events)
 
     def close(self) -> Iterator[Trace]:
         """Gives the trace, unless the process was idle, and begins the next interval."""
@@ -186,18 +187,19 @@ def _choose(events: list[Event]) -> list[Event]:
     failures = [event for event in events if isinstance(event, MemoryCall) and event.error]
     failures.sort(key=lambda call: call.action != "alloc")
     chosen: list[Event] = [*failures[:FAILED_ALLOCATIONS]]
+    launches = [event for event in events if isinstance(event, Launch)]
+    launches.sort(key=lambda launch: launch.begin_ns - launch.end_ns)
     for kind, most in SLOWEST.items():
-        launches = [event for event in events if isinstance(event, Launch) and event.kind == kind]
-        chosen += _slowest_first(launches)[:most]
+        chosen += _names_in_turn([launch for launch in launches if launch.kind == kind])[:most]
     return chosen
 
 
-def _slowest_first(launches: list[Launch]) -> list[Launch]:
+def _names_in_turn(slowest_first: list[Launch]) -> list[Launch]:
     """Every name's slowest comes before any name's second, or one kernel would fill the trace."""
-    seen: Counter[str] = Counter()
+    seen: defaultdict[str, int] = defaultdict(int)
 
     def turn(launch: Launch) -> int:
         seen[launch.name] += 1
         return seen[launch.name]
 
-    return sorted(sorted(launches, key=lambda launch: launch.begin_ns - launch.end_ns), key=turn)
+    return sorted(slowest_first, key=turn)

@@ -12,13 +12,11 @@ from telemetry.native_hook.readings import (
     CounterReading,
     DeviceReading,
     Identity,
-    LongSamples,
     NewOp,
-    OpReading,
     Reading,
     Start,
 )
-from telemetry.native_hook.records import OpLabel, call_of, launch_of
+from telemetry.native_hook.records import OpLabel, events_of, ops_of
 
 # See `gt_reading`.
 Depth = Literal["totals", "metrics", "slowest", "all"]
@@ -98,8 +96,10 @@ class SegmentReader:
         if not harvest:
             raise SegmentError(f"{self._path} was truncated, so its process is no longer followed")
         header = harvest.header
-        ops = [harvest.ops[i] for i in range(harvest.op_count)]
-        new_ops = [self._new_op(op) for op in ops if op.index not in self._known_ops]
+        ops, known = ops_of(harvest), self._known_ops
+        new_ops = [
+            self._new_op(harvest.ops[i]) for i, op in enumerate(ops) if op.number not in known
+        ]
         self._known_ops.update(op.number for op in new_ops)
         return Reading(
             level=words.LEVELS.get(header.level, "off"),
@@ -116,7 +116,7 @@ class SegmentReader:
             },
             devices=[self._device(i) for i in range(harvest.device_count)],
             new_ops=new_ops,
-            ops=[_op_reading(op) for op in ops],
+            ops=ops,
             counters=tuple(
                 CounterReading(each.op, self._name(each.name), Counter(each.samples, each.sum))
                 for each in harvest.counters[0 : harvest.counter_count]
@@ -128,16 +128,11 @@ class SegmentReader:
         self, ops: Mapping[int, OpLabel], device_ids: Sequence[str], to_unix_ns: int
     ) -> list[Event]:
         """The records that the last `read` kept."""
-        records = (self._harvest.records[i] for i in range(self._harvest.record_count))
-        launch = c.GT_RECORD_LAUNCH
-        return [
-            launch_of(record, ops, to_unix_ns)
-            if record.type == launch
-            else call_of(record, device_ids[record.device], to_unix_ns)
-            for record in records
-        ]
+        return events_of(self._harvest, ops, device_ids, to_unix_ns)
 
     def _string(self, string: int) -> bytes:
+        if not string:
+            return b""
         text = ffi.new("char[]", min(string & 0xFFFF_FFFF, c.GT_MAX_STRING_BYTES))
         return ffi.buffer(text, _native.gt_reader_string(self.handle, string, text))[:]
 
@@ -220,24 +215,6 @@ def _refused(path: str, refusal: int, version: int) -> Exception:
         )
     what = "is not a segment" if refusal == _native.GT_NOT_A_SEGMENT else "is damaged"
     return SegmentError(f"{path} {what}, so it is ignored; remove it")
-
-
-def _op_reading(op: Any) -> OpReading:
-    totals, long = op.totals, op.long_samples
-    return OpReading(
-        number=op.index,
-        launches=totals.launches,
-        bytes=totals.bytes,
-        promised=totals.promised - totals.dropped,
-        timed=op.timed,
-        timed_ns=op.timed_ns,
-        invalid=op.invalid,
-        others=op.others,
-        others_ns=op.others_ns,
-        long_samples=LongSamples(
-            long.count, long.sum_ns, long.longest_ns, long.others, long.others_ns
-        ),
-    )
 
 
 def _memory(totals: Any) -> Memory:

@@ -79,15 +79,23 @@ class ProcessSharing:
         self._stays: list[_Stay] = []
         self._ops: dict[int, NewOp] = {}  # Kernels and graphs.
         self._slices: defaultdict[int, OpSlices] = defaultdict(OpSlices)
+        self._while_alone: dict[int, OpReading] | None = {}  # Until it first has a neighbour.
 
     async def sift(self, reading: Reading, until_ns: int, *, ended: bool) -> Reading:
         """`until_ns` is now, or the process's end."""
         self._stays += map(_Stay, reading.devices[len(self._stays) :])
         self._ops |= {op.number: op for op in reading.new_ops if op.kind in _COMPUTE}
         await self._meet_neighbours(reading, until_ns, ended=ended)
+        if self._while_alone is not None:
+            if not any(stay.neighbours for stay in self._stays):
+                # The usual case, in which there is nothing to do for each op.
+                self._while_alone.update({op.number: op for op in reading.ops})
+                return self._with_devices(reading)
+            for number, latest in self._while_alone.items():
+                self._slices[number].are_slices(latest, 0)
+            self._while_alone = None
         ops = [self._sifted(op) if op.number in self._ops else op for op in reading.ops]
-        devices = [stay.sifted(gpu) for stay, gpu in zip(self._stays, reading.devices, strict=True)]
-        return replace(reading, ops=ops, devices=devices)
+        return self._with_devices(replace(reading, ops=ops))
 
     def mark(self, batch: Batch, labels: Mapping[int, OpLabel]) -> Batch:
         stays = {stay.id: stay for stay in self._stays[1:]}
@@ -96,14 +104,18 @@ class ProcessSharing:
         events = [_marked(event, shared) for event in batch.events] if shared else batch.events
         return replace(batch, devices=devices, events=events)
 
+    def _with_devices(self, reading: Reading) -> Reading:
+        devices = [stay.sifted(gpu) for stay, gpu in zip(self._stays, reading.devices, strict=True)]
+        return replace(reading, devices=devices)
+
     async def _meet_neighbours(self, reading: Reading, until_ns: int, *, ended: bool) -> None:
         if self._time_sliced and reading.level != "off":
             self._tenants.time_sliced.set()
         since_ns = self._read_ns or max(self._started_ns, until_ns - _FIRST_INTERVAL_NS)
         spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended, uid=self._uid)
         # In the first reading every op has changed, however long ago.
-        changed = (op.number for op in reading.ops if self._read_ns)
-        launched_on = {self._ops[op].device for op in changed if op in self._ops}
+        changed, ops = reading.ops if self._read_ns else (), self._ops
+        launched_on = {ops[op.number].device for op in changed if op.number in ops}
         self._read_ns = spell.until_ns
         working = []
         for index, (stay, gpu) in enumerate(zip(self._stays, reading.devices, strict=True)):

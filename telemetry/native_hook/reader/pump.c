@@ -4,8 +4,11 @@
 
 #include "reader/state.h"
 
-/* The default ring then rides out a burst of 8 million records a second from a standing start. */
-#define IDLE_PAUSE_NS (10 * GT_MILLISECOND)
+/* Waking is most of what an idle collector costs, so larger rings get a longer pause. Between these
+ * bounds, each rides out a burst of 3 million records a second from a standing start. */
+#define IDLE_PAUSE_NS_PER_RECORD 333
+#define LEAST_IDLE_PAUSE_NS (10 * GT_MILLISECOND)
+#define MOST_IDLE_PAUSE_NS (30 * GT_MILLISECOND)
 /* Never none, or adding and removing readers would not get the lock. */
 #define LEAST_PAUSE_NS (100 * GT_MICROSECOND)
 /* The share of a ring that may fill during a pause. The rest is for when we are not scheduled. */
@@ -44,9 +47,20 @@ static double drain_all(struct gt_pump *pump)
     return fullest;
 }
 
+static uint64_t idle_pause_ns(const struct gt_pump *pump)
+{
+    uint64_t pause_ns = MOST_IDLE_PAUSE_NS;
+    for (const struct gt_reader *reader = pump->readers; reader; reader = reader->next_in_pump) {
+        uint64_t records = reader->header.layout.records.capacity;
+        if (records) /* A hook that stood aside has no ring. */
+            pause_ns = gt_min(pause_ns, records * IDLE_PAUSE_NS_PER_RECORD);
+    }
+    return gt_max(pause_ns, LEAST_IDLE_PAUSE_NS);
+}
+
 void gt_pump_run(struct gt_pump *pump)
 {
-    uint64_t pause_ns = IDLE_PAUSE_NS;
+    uint64_t pause_ns = LEAST_IDLE_PAUSE_NS;
     pthread_mutex_lock(&pump->lock);
     while (!pump->stopped) {
         if (!pump->readers) {
@@ -54,9 +68,10 @@ void gt_pump_run(struct gt_pump *pump)
             continue;
         }
         double fill = drain_all(pump);
+        uint64_t most_ns = idle_pause_ns(pump);
         pthread_mutex_unlock(&pump->lock);
         pause_ns *= fill > TARGET_FILL / 2 ? TARGET_FILL / fill : 2;
-        pause_ns = gt_min(gt_max(pause_ns, LEAST_PAUSE_NS), IDLE_PAUSE_NS);
+        pause_ns = gt_min(gt_max(pause_ns, LEAST_PAUSE_NS), most_ns);
         gt_sleep_ns(pause_ns);
         pthread_mutex_lock(&pump->lock);
     }
