@@ -13,7 +13,7 @@ PARTS = ("targets", "growth", "churn")
 parser = ArgumentParser(prog="python -m benchmarks.collector", description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
 parser.add_argument(
-    "--seconds", type=int, default=30, help="of each load; best a multiple of the export interval"
+    "--seconds", type=int, default=60, help="of each load; the default takes in one metrics export"
 )
 arguments = parser.parse_args()
 
@@ -21,7 +21,7 @@ with tempfile.TemporaryDirectory() as build:
     program = build_workload(Path(build))
     reports = {
         "targets": lambda: loads.report_targets(program, arguments.seconds),
-        "growth": lambda: loads.report_growth(program, arguments.seconds),
+        "growth": lambda: loads.report_growth(program, arguments.seconds / 4),
         "churn": lambda: churn.report(program),
     }
     verdicts = [reports[part]() for part in arguments.parts]

@@ -1,6 +1,7 @@
 """OTLP over HTTP, as protobuf or JSON."""
 
 import gzip
+import ssl
 import os
 import socket
 import ssl
@@ -59,7 +60,12 @@ class HttpTransport:
             headers["content-encoding"] = "gzip"
         if self._proxy:
             proxies.origin_of(self._proxy)  # httpx2 takes anything for a host's name.
-        verify = tls_context(target) if target.origin.startswith("https:") else True
+        verify: ssl.SSLContext | bool = True
+        if target.origin.startswith("https:"):
+            verify = tls_context(target)
+        elif not self._proxy:
+            # Never used, so it need trust nobody. Loading certificates costs 50 ms and megabytes.
+            verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
             return httpx2.AsyncClient(
                 headers=headers, verify=verify, timeout=None, proxy=self._proxy, trust_env=False
