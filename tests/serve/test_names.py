@@ -1,0 +1,34 @@
+"""The text of a scrape, held against Prometheus's own translator and linter."""
+
+from telemetry.exporters.prometheus import names
+from telemetry.exporters.prometheus.text import Source
+from tests.serve.everything import all_points
+from tests.serve.scraper import text_of
+from tests.testbed.prometheus import promtool, translated
+
+RESOURCE = {"service.name": "s", "service.instance.id": "i", "host.name": "h"}
+
+
+def test_every_metric_has_the_name_that_prometheus_would_give_it():
+    metrics = list({point.instrument for point in all_points()})
+    kinds = {"up-down counter": "updown"}
+    entries = [(kinds.get(each.kind, each.kind), each.name, each.unit) for each in metrics]
+    assert [names.metric_name(each) for each in metrics] == translated(entries)
+    assert len(set(translated(entries))) == len(metrics)
+
+
+def test_every_label_has_the_name_that_prometheus_would_give_it():
+    keys = [*{key for point in all_points() for key in point.attributes}]
+    keys += ["9lives", "_hidden", "__own", "a..b", "a-b/c:d", "naïve", "k8s.pod.name", "a__b"]
+    assert [names.label_name(key) for key in keys] == translated([("label", key) for key in keys])
+
+
+def test_the_linter_objects_only_to_the_word_counter_in_the_hardware_counters():
+    points = all_points()
+    usual = [point for point in points if ".kernel.counter" not in point.instrument.name]
+    assert promtool("check", "metrics", text=text_of([Source(RESOURCE, usual)])) == (0, "")
+    _, said = promtool("check", "metrics", text=text_of([Source(RESOURCE, points)]))
+    assert said.splitlines() == [
+        f"gputap_kernel_counter{ending} metric name should not include type 'counter'"
+        for ending in ("_samples_total", "_total")
+    ]
