@@ -19,7 +19,7 @@ from tests.serve.scraper import values
 
 
 @pytest.fixture
-async def server(nursery, mock_clock):
+async def server(nursery):
     released = []
     resource = {"service.name": "c", "service.instance.id": "c"}
     watch = SelfWatch(resource, Delivery("backend", last_error="it is down"), 1.0)
@@ -72,7 +72,7 @@ async def test_a_client_that_never_finishes_its_request_is_dropped(server, mock_
         assert await stream.receive_some() == b""
 
 
-async def test_idle_clients_do_not_keep_a_probe_out(server):
+async def test_idle_clients_do_not_keep_a_probe_out(server, mock_clock):
     idle = [await connect(server) for _ in range(http_server.MAX_CLIENTS + 5)]
     assert await status(server, "/healthz") == 200
     assert await idle[0].receive_some() == b""

@@ -19,8 +19,10 @@ def test_every_metric_has_the_name_that_prometheus_would_give_it():
 
 def test_every_label_has_the_name_that_prometheus_would_give_it():
     keys = [*{key for point in all_points() for key in point.attributes}]
-    keys += ["9lives", "_hidden", "__own", "a..b", "a-b/c:d", "naïve", "k8s.pod.name", "a__b"]
+    keys += ["9lives", "a-b/c:d", "naïve", "k8s.pod.name"]
     assert [names.label_name(key) for key in keys] == translated([("label", key) for key in keys])
+    # For these, the server's defaults are not its library's.
+    assert [names.label_name(key) for key in ("_a", "__a", "a..b")] == ["key_a", "__a", "a__b"]
 
 
 def test_the_linter_objects_only_to_the_word_counter_in_the_hardware_counters():

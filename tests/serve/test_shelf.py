@@ -22,7 +22,7 @@ def released():
 
 
 @pytest.fixture
-def make_shelf(nursery, autojump_clock, released):
+def make_shelf(nursery, released):
     def make(**settings):
         shelf = Shelf(Settings(**settings), Forgetful(), released.append)
         nursery.start_soon(shelf.expire_forever)
@@ -49,7 +49,9 @@ def missed(shelf):
     return next(p.value for p in shelf.own_points() if p.instrument is vitals.TOTALS_MISSED)
 
 
-async def test_final_totals_wait_for_a_scraper_and_then_stay_for_others(make_shelf, released):
+async def test_final_totals_wait_for_a_scraper_and_then_stay_for_others(
+    make_shelf, autojump_clock, released
+):
     shelf = make_shelf()
     end(shelf)
     await trio.sleep(PATIENCE_S - 1)
@@ -62,14 +64,18 @@ async def test_final_totals_wait_for_a_scraper_and_then_stay_for_others(make_she
     assert (await shown(shelf), released, missed(shelf)) == ({}, ["p"], 0)
 
 
-async def test_totals_that_nobody_comes_for_are_given_up_and_counted(make_shelf, released):
+async def test_totals_that_nobody_comes_for_are_given_up_and_counted(
+    make_shelf, autojump_clock, released
+):
     shelf = make_shelf()
     end(shelf)
     await trio.sleep(PATIENCE_S + 1)
     assert (released, missed(shelf), await shown(shelf)) == (["p"], 1, {})
 
 
-async def test_ended_processes_are_bounded_and_the_scraped_go_first(make_shelf, released):
+async def test_ended_processes_are_bounded_and_the_scraped_go_first(
+    make_shelf, autojump_clock, released
+):
     shelf = make_shelf(max_series=200)
     end(shelf, "scraped")
     await scrape(shelf)
@@ -83,7 +89,7 @@ async def test_ended_processes_are_bounded_and_the_scraped_go_first(make_shelf, 
 
 
 async def test_beside_otlp_a_segment_waits_for_both_but_only_if_there_is_a_scraper(
-    make_shelf, released
+    make_shelf, autojump_clock, released
 ):
     shelf = make_shelf(metrics=Target("http://backend", 60))
     end(shelf, "before")
@@ -99,7 +105,9 @@ async def test_beside_otlp_a_segment_waits_for_both_but_only_if_there_is_a_scrap
     assert (released, missed(shelf)) == (["before", "pushed", "unpushed"], 0)
 
 
-async def test_a_stop_waits_a_bounded_time_for_a_scraper_that_is_due(make_shelf, released):
+async def test_a_stop_waits_a_bounded_time_for_a_scraper_that_is_due(
+    make_shelf, autojump_clock, released
+):
     shelf = make_shelf(shutdown_timeout_s=20)
     end(shelf, "first")
     await shelf.await_last_scrape()
@@ -115,7 +123,7 @@ async def test_a_stop_waits_a_bounded_time_for_a_scraper_that_is_due(make_shelf,
     assert (trio.current_time(), released) == (23, ["first", "second"])
 
 
-async def test_a_slow_scraper_gets_exact_totals_beside_an_eager_one(make_shelf):
+async def test_a_slow_scraper_gets_exact_totals_beside_an_eager_one(make_shelf, autojump_clock):
     """The busy kernels are others every 100 s."""
     shelf, launches, slow, eager = make_shelf(), Counter(), {}, {}
     changes = 0
@@ -135,7 +143,7 @@ async def test_a_slow_scraper_gets_exact_totals_beside_an_eager_one(make_shelf):
     assert 4 < changes <= 2 + 600 / ROUND_S
 
 
-async def test_spans_lost_after_a_process_has_ended_are_shown(make_shelf):
+async def test_spans_lost_after_a_process_has_ended_are_shown(make_shelf, autojump_clock):
     shelf = make_shelf()
     end(shelf)
     shelf.set_spans_lost("p", {"span_rejected": 4})
@@ -143,7 +151,7 @@ async def test_spans_lost_after_a_process_has_ended_are_shown(make_shelf):
     assert lost == {"span_rejected": 4}
 
 
-async def test_gauges_go_when_their_source_stops(make_shelf):
+async def test_gauges_go_when_their_source_stops(make_shelf, autojump_clock):
     shelf = make_shelf()
     resource = {"service.name": "gputap", "service.instance.id": "i", "host.name": "h"}
     for vendor in ("AMD", "NVIDIA"):

@@ -45,6 +45,11 @@ def label_value(value: str | int) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+@lru_cache(maxsize=16)
+def bound_labels(bounds_ns: tuple[int, ...]) -> tuple[str, ...]:
+    return *(f"{ns / 1e9:.9f}".rstrip("0").rstrip(".") for ns in bounds_ns), "+Inf"
+
+
 def identity_labels(resource: Resource) -> dict[str, str]:
     """Those that every series of this resource has."""
     namespace, name, instance = (resource.get(key) for key in _IDENTIFYING)

@@ -67,7 +67,7 @@ def _heading(instrument: Instrument, name: str, openmetrics: bool) -> str:
 def _histogram(
     name: str, labels: str, histogram: Histogram, exemplars: Mapping[int, str]
 ) -> Iterator[str]:
-    bounds = [*(bound / 1e9 for bound in histogram.bounds_ns), "+Inf"]
+    bounds = names.bound_labels(histogram.bounds_ns)
     so_far = 0
     for bucket, (bound, count) in enumerate(zip(bounds, histogram.counts, strict=True)):
         so_far += count
