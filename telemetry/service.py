@@ -22,6 +22,7 @@ from telemetry.exporters.prometheus.listener import url_of
 from telemetry.exporters.prometheus.shelf import Shelf
 from telemetry.exporters.self_watch import SelfWatch
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
+from telemetry.exporters.traces import Trace
 from telemetry.native_hook.reader import Depth
 
 # An exporter only files a batch away before it takes the next, so these rarely hold any.
@@ -104,6 +105,11 @@ class Service:
 
     async def _start_otlp(self, nursery: trio.Nursery, delivery: Delivery) -> _Exporter:
         from telemetry.exporters.otlp import export_otlp  # Slow to import, and often not needed.
+        from telemetry.exporters.otlp.exemplars import exemplars_of
+
+        def show_exemplars(trace: Trace) -> None:
+            if self._shelf and self._settings.exemplars:
+                self._shelf.add_exemplars(trace.process.instance_id, exemplars_of(trace))
 
         send, receive = trio.open_memory_channel[Batch | HostGauges](_CHANNEL_BATCHES)
         keeps_spans = self._settings.exports_spans and not self._transient
@@ -112,6 +118,7 @@ class Service:
             keeper=self.collector.checkpoints,
             state_dir=self.collector.checkpoints.shared_folder() if keeps_spans else None,
             vitals=None if self._transient else self.watch.vitals,
+            on_exported=show_exemplars,
             on_spans_lost=self._shelf.set_spans_lost if self._shelf else None,
         )
         await nursery.start(export, receive, self._settings, delivery, self._release)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import socket
 
 import pytest
@@ -18,7 +19,7 @@ from tests.testbed.programs import eventually
 from tests.testbed.prometheus import promtool
 
 
-def test_a_port_alone_is_on_loopback_and_a_segment_waits_for_the_scrape(gputap, nvml):
+def test_a_port_alone_is_on_loopback_and_a_segment_waits_for_the_scrape(nvml, gputap):
     collector = listening(gputap)
     assert collector.url.startswith("http://127.0.0.1:")
     assert (
@@ -91,6 +92,32 @@ def test_after_a_kill_every_series_goes_on_from_its_last_scrape(gputap):
     assert all(now[name] >= seconds for name, seconds in then.items())
     instances = [values(text, "process_uptime_seconds", "instance") for text in (before, after)]
     assert instances[0].keys() == instances[1].keys()
+
+
+async def test_with_only_spans_pushed_a_scrape_tells_of_them(gputap, receiver):
+    variables = {
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{receiver.url}/v1/traces",
+        "GPUTAP_SPANS": "all",
+    }
+    receiver.script = [Reply(400)]
+
+    def work():
+        collector = listening(gputap, env=variables)
+        workload = gputap.spawn(synthetic_program("launch(5); input(); launch(5); input()"))
+        lost = "gputap_events_lost_total", "gputap_loss_cause"
+        eventually(lambda: list(values(scrape(collector), *lost)), ["span_rejected"])
+        print(file=workload.stdin, flush=True)
+
+        def exemplars():
+            text = fetch(f"{collector.url}/metrics", accept="application/openmetrics-text").body
+            return set(re.findall(r'span_id="(\w+)"', text.decode()))
+
+        eventually(lambda: bool(exemplars()))
+        return exemplars()
+
+    found = await trio.to_thread.run_sync(work)
+    sent = [span for body in receiver.accepted("traces") for span in decode.spans(body)]
+    assert found <= {span.span_id.hex() for span in sent}
 
 
 def own_metrics(receiver):

@@ -124,12 +124,14 @@ async def test_a_stop_waits_a_bounded_time_for_a_scraper_that_is_due(
 
 
 async def test_a_slow_scraper_gets_exact_totals_beside_an_eager_one(make_shelf, autojump_clock):
-    """The busy kernels are others every 100 s."""
+    """Every 100 s, slower kernels take over."""
     shelf, launches, slow, eager = make_shelf(), Counter(), {}, {}
     changes = 0
     for second in range(601):
         launches.update(f"k{second // 100}_{index}" for index in range(KERNEL_SLOTS))
-        kernels = {name: timed(count, 1000 * count) for name, count in launches.items()}
+        kernels = {
+            name: timed(count, 10 ** int(name[1]) * count) for name, count in launches.items()
+        }
         shelf.put(batch(device(kernels=kernels), at_s=second + 1))
         now = values(await scrape(shelf), LAUNCHES)
         assert all(count >= eager.get(name, 0) for name, count in now.items())
