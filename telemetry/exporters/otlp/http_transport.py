@@ -1,7 +1,6 @@
 """OTLP over HTTP, as protobuf or JSON."""
 
 import gzip
-import ssl
 import os
 import socket
 import ssl
