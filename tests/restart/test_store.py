@@ -13,6 +13,7 @@ from tests.restart.collectors import checkpoint_files
 from tests.support import needs
 
 NOBODY = 65534
+NARROW = ("device", "op_count", "device_count")
 
 
 def flip_a_bit(path, _):
@@ -161,3 +162,30 @@ def test_orphans_and_drafts_go_and_other_files_stay(exported, tmp_path):
     segment.path.unlink()
     Checkpoints(tmp_path).close()
     assert [each.name for each in path.parent.iterdir()] == ["spans.ledger"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_segment_that_lies_between_collectors_turns_no_time_back(make_segment, start, seed):
+    chance, segment = random.Random(seed), make_segment()
+    ops = [segment.add_op(b"k%d" % n) for n in range(3)]
+    before = None
+    for step in range(6):
+        for n in range(10):
+            segment.launch(chance.choice(ops), 100 * step, 100 * step + n, weight=n + 1)
+        op = segment.ops[chance.choice(ops)]
+        holder, field = chance.choice(
+            [
+                *((op, name) for name in ("launches", "promised", "dropped", "device")),
+                *((segment.header, name) for name in ("started_ns", "heartbeat_ns", "off_ns")),
+                *((segment.header, name) for name in ("op_count", "device_count")),
+            ]
+        )
+        truth = getattr(holder, field)
+        setattr(holder, field, chance.choice([0, 1, 2**32 - 1 if field in NARROW else 2**64 - 1]))
+        batch = start(segment).export()
+        setattr(holder, field, truth)
+        if before and before.anew_ns == batch.anew_ns:
+            earlier = {name: work for gpu in before.devices for name, work in gpu.kernels.items()}
+            for name, work in (pair for gpu in batch.devices for pair in gpu.kernels.items()):
+                assert (work.time_ns or 0) >= (earlier.get(name, Work()).time_ns or 0)
+        before = batch

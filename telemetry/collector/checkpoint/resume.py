@@ -46,8 +46,8 @@ class Resumption:
         if self._loss:
             self._checkpoints.warn_once(
                 str(self._loss),
-                f"the checkpoint for {self._path} {self._loss}; counts stay exact, but times "
-                "begin anew, for this process and any like it",
+                f"the checkpoint for {self._path} {self._loss}, so the times of this process, and "
+                "of any like it, begin again from zero",
             )
         self._checkpoints.add(instance_id, self._path, start.size, changes, self._parts)
         # Now, so that a kill before the first export is not taken for a checkpoint gone missing.
