@@ -44,7 +44,7 @@ class ProcessTotals:
         self._continuity = Continuity(earlier, reader, self._started_ns)
         self._ops = OpTable(saved, demangler)
         self._sharing = ProcessSharing(
-            tenants, process.source, self._started_ns + earlier.lifetime_ns
+            tenants, process.source, self._started_ns + earlier.lifetime_ns, uid
         )
         self._is_read, self._is_saved = False, False
         self._last = Batch(
