@@ -1,7 +1,9 @@
 """What scrapers are shown, and when a segment may go."""
 
 from collections import Counter
+from pathlib import Path
 
+import msgspec
 import pytest
 import trio
 
@@ -13,6 +15,7 @@ from telemetry.exporters.points import KERNEL_SLOTS
 from telemetry.exporters.prometheus.ended import PATIENCE_S, ROUND_S
 from telemetry.exporters.prometheus.shelf import Shelf
 from tests.export.batches import batch, device, timed
+from tests.export.books import MemoryKeeper
 from tests.serve.scraper import LAUNCHES, text_of, values
 
 
@@ -143,6 +146,16 @@ async def test_a_slow_scraper_gets_exact_totals_beside_an_eager_one(make_shelf, 
         await trio.sleep(1)
     assert sum(slow.values()) == launches.total()
     assert 4 < changes <= 2 + 600 / ROUND_S
+
+
+async def test_the_first_format_of_the_state_is_still_carried_on():
+    """Both exporters keep their series in one format. In this one, OTHER has had its share."""
+    fixture = Path(__file__).parents[1] / "fixtures/otlp-metrics-1.msgpack"
+    state = msgspec.msgpack.decode(fixture.read_bytes())["otlp.series.1"]
+    shelf = Shelf(Settings(), MemoryKeeper({("p", "scrape.series.1"): state}), print)
+    shelf.put(batch(device()))
+    launches = values(await scrape(shelf), LAUNCHES)
+    assert (len(launches), launches["_OTHER"]) == (KERNEL_SLOTS + 1, 2 * 2)
 
 
 async def test_spans_lost_after_a_process_has_ended_are_shown(make_shelf, autojump_clock):
