@@ -35,7 +35,7 @@ class _Process:
     # By histogram and GPU, then by bucket.
     exemplars: dict[tuple[Instrument, str], dict[int, Exemplar]] = field(default_factory=dict)
     points: list[Point] | None = None  # None once they are out of date.
-    published_ns: int = 0
+    published: set[Exemplar] = field(default_factory=set)
     restored: bool = False  # So nobody knows whether its last points were read.
 
 
@@ -77,7 +77,7 @@ class PointBoard:
             bucket = bisect_left(bounds.get(gpu, ()), round(exemplar.value * 1e9))
             kept = process.exemplars.setdefault((instrument, gpu), {})
             rival = kept.get(bucket, exemplar)
-            if rival.value <= exemplar.value or rival.time_ns <= process.published_ns:
+            if rival.value <= exemplar.value or rival in process.published:
                 kept[bucket] = exemplar
 
     def instance_ids(self) -> list[str]:
@@ -98,7 +98,8 @@ class PointBoard:
             may_evict = delivered and not process.restored
             points = process.series.update(batch, may_evict=may_evict, share=self._share(batch))
             process.points = [_with_exemplars(point, process) for point in points]
-            process.published_ns, process.restored = batch.time_ns, False
+            process.published = {each for point in process.points for each in point.exemplars}
+            process.restored = False
             if not process.series.detailed and self._profile != "fleet":
                 self._warn()
         return process.points

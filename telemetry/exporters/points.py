@@ -154,12 +154,17 @@ class ProcessPoints(Struct):
     def _points(self, batch: Batch, readings: Iterable[Reading], gpu: str) -> list[Point]:
         identity, anew = ({"hw.id": gpu}, self.devices[gpu].anew) if gpu else ({}, set())
 
-        def start_ns(instrument: Instrument) -> int:
-            return batch.anew_ns * (instrument in instruments.FOLDED or instrument.name in anew)
+        def start_ns(instrument: Instrument, attributes: Attributes) -> int:
+            began_again = batch.anew_ns and (
+                instrument in instruments.FOLDED
+                or instrument.name in anew
+                or attributes.get("gputap.loss.cause") in instruments.FOLDED_LOSSES
+            )
+            return batch.anew_ns if began_again else 0
 
         return [
-            Point(instrument, {**identity, **attributes}, value, (), start_ns(instrument))
-            for instrument, attributes, value in readings
+            Point(instrument, {**identity, **own}, value, (), start_ns(instrument, own))
+            for instrument, own, value in readings
             if value is not None and (self.detailed or instrument in instruments.FLEET)
         ]
 

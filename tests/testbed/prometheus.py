@@ -44,6 +44,7 @@ def running_prometheus(directory, config):
         f"--web.listen-address={address}",
         f"--storage.tsdb.path={directory}/prometheus",
         "--enable-feature=exemplar-storage,native-histograms",
+        "--web.enable-remote-write-receiver",
         "--scrape.discovery-reload-interval=100ms",  # The first scrape still waits about 5 s.
     ]
     with running("prometheus", arguments, directory, [address]):

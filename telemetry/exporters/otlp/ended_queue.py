@@ -10,7 +10,7 @@ import trio
 from telemetry.exporters.otlp.endpoint import Backoff
 from telemetry.exporters.otlp.process_metrics import ProcessMetrics
 
-# Any beyond these wait compressed, at a few kilobytes each.
+# Any beyond these wait compressed, at some 15 kB each.
 MAX_UNPACKED = 32
 MAX_WAITING_BYTES = 32 * 2**20
 # A backend that takes others' points, but refuses these so often and for so long, never will.

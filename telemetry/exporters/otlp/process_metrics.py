@@ -82,7 +82,7 @@ class ProcessMetrics:
             self._exemplars_sent_ns = self._exemplars_sending_ns
 
     def pack(self) -> None:
-        """Shrinks an ended process to a few kilobytes, for a long wait."""
+        """Compresses an ended process, for a long wait."""
         if self.packed or self.sending:
             return
         board, instance_id = self._board, self.instance_id
