@@ -56,10 +56,10 @@ class Node:
         self._make_segment, self._cleanup = make_segment, cleanup
         self.tenants, self._totals = Tenants(), {}
 
-    def pod(self, **options):
+    def pod(self, uid=1000, **options):
         pod = Pod(self._make_segment(lane_records=16384), **options)
         file = self._cleanup.enter_context(closing(SegmentFile(pod.segment.path, "all")))
-        totals = ProcessTotals(file.reader, file.uid, {}, Demangler(), self.tenants)
+        totals = ProcessTotals(file.reader, uid, {}, Demangler(), self.tenants)
         self._totals[pod] = totals, file
         trio.run(self._read, pod)
         return pod
@@ -159,6 +159,20 @@ def test_what_is_not_plainly_a_slice_stays_as_an_upper_bound(node, short, long, 
     assert pod.gpu.busy_ns == pod.gpu.kernels["k"].time_ns == sum(short + long)
     assert (sharing.set_aside, sharing.uncertain_ns, sharing.kernels) == (0, sum(long), {"k"})
     assert [e.end_ns - e.begin_ns for e in pod.batch.events if e.upper_bound] == long
+
+
+@pytest.mark.parametrize("driver_agrees", [False, True])
+def test_another_users_word_alone_marks_times_and_changes_none(node, driver_agrees):
+    pod, other = node.pod(), node.pod(uid=1001)
+    other.run(MS)
+    pod.take_turns(10, 500 * US)
+    if driver_agrees:
+        now_ns = boot_ns()
+        node.tenants.note("GPU-a", "driver", Spell(now_ns, now_ns, True, by_driver=1), now_ns)
+    node.beat()
+
+    expected = (5 * MS, set()) if driver_agrees else (5 * MS + 2 * WAIT, {"k"})
+    assert (pod.gpu.kernels["k"].time_ns, pod.gpu.sharing.kernels) == expected
 
 
 def test_a_kernel_in_a_graph_keeps_its_time_since_it_would_get_no_estimate(node):

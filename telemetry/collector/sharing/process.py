@@ -69,7 +69,7 @@ class _Stay:
 class ProcessSharing:
     """For each interval, `sift` its reading, and then `mark` the batch made from that."""
 
-    def __init__(self, tenants: Tenants | None, source: str, started_ns: int, uid: int = 0) -> None:
+    def __init__(self, tenants: Tenants | None, source: str, started_ns: int, uid: int) -> None:
         self._uid = uid
         self._tenants = tenants or Tenants()
         self._roll_call_s = _ROLL_CALL_S if tenants else 0
