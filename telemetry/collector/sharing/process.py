@@ -71,6 +71,7 @@ class ProcessSharing:
 
     def __init__(self, tenants: Tenants | None, source: str, started_ns: int, uid: int) -> None:
         self._uid = uid
+        self._tenant = object()  # Tenants remembers it after our end, so it must hold nothing.
         self._tenants = tenants or Tenants()
         self._roll_call_s = _ROLL_CALL_S if tenants else 0
         self._time_sliced = source in _TIME_SLICED
@@ -122,13 +123,13 @@ class ProcessSharing:
             stay.neighbours = stay.vouched = 0
             if index and stay.id:
                 worked = index in launched_on or gpu.last_end_ns > since_ns or gpu.oldest_ns > 0
-                self._tenants.note(stay.id, self, spell if worked else None, until_ns)
+                self._tenants.note(stay.id, self._tenant, spell if worked else None, until_ns)
                 working += [stay] * worked
         if working:
             await trio.sleep(self._roll_call_s)
         for stay in working:
-            stay.neighbours, shared_ns = self._tenants.neighbours(stay.id, self, spell)
-            stay.vouched, _ = self._tenants.neighbours(stay.id, self, spell, vouched=True)
+            stay.neighbours, shared_ns = self._tenants.neighbours(stay.id, self._tenant, spell)
+            stay.vouched, _ = self._tenants.neighbours(stay.id, self._tenant, spell, vouched=True)
             stay.shared_ns += shared_ns
 
     def _sifted(self, reading: OpReading) -> OpReading:
