@@ -9,6 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from telemetry.findings import Finding, FindingKey
+
 FORMAT_VERSION = 1
 
 # Stands for kernels or graphs that have no name, or no series of their own.
@@ -216,6 +218,8 @@ class Batch(Struct, frozen=True):
     # If an earlier collector's checkpoint was lost: the instant from which times, histograms,
     # sharing and events count. What the hook counts, losses included, is whole all the same.
     anew_ns: int = 0
+    findings: tuple[Finding, ...] = ()  # Those that hold now, the worst first.
+    cleared: tuple[FindingKey, ...] = ()  # All that held once, and do not now.
 
 
 class Untraced(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from telemetry.collector.sharing.outsiders import watch_outsiders
 from telemetry.collector.station import LEVEL_REQUEST, STATUS_REQUEST, answer_requests
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
+from telemetry.diagnosis import Diagnosis
 from telemetry.events import Batch, Delivery
 from telemetry.exporters.prometheus.listener import url_of
 from telemetry.exporters.prometheus.shelf import Shelf
@@ -34,7 +35,7 @@ _Exporter = trio.MemorySendChannel[Batch | HostGauges]
 
 
 class Service:
-    """`observe` sees every batch. A dead process's segment goes once its totals are delivered;
+    """`observers` see every batch. A dead process's segment goes once its totals are delivered;
     or at once if there is no backend, or with `transient`, when no collector will come after.
     On `web`, it serves /metrics and the probes.
     """
@@ -43,17 +44,18 @@ class Service:
         self,
         directory: Path,
         settings: Settings,
-        observe: Callable[[Batch], None],
+        observers: Sequence[Callable[[Batch], None]],
         *,
         transient: bool = False,
         web: socket.socket | None = None,
     ) -> None:
         self._directory = directory
         self._settings = settings
-        self._observe = observe
+        self._observers = observers
         self._transient = transient
         self._web = web
         self._board = StatusBoard()
+        self._diagnosis = Diagnosis(settings)
         exports = settings.exports_metrics or settings.exports_spans or settings.logs
         self._waits_for_backend = bool(exports) and not transient
         self.delivery = Delivery(destination="") if exports else None
@@ -143,10 +145,12 @@ class Service:
                 watching.start_soon(watch_gauges, gauge_interval_s, export)
             if self._settings.device_gauges:
                 watching.start_soon(watch_outsiders, self.collector.tenants)
-            async for batch in batches:
+            async for collected in batches:
+                batch = self._diagnosis.add(collected)
                 self._board.add(batch)
                 self.watch.add(batch)
-                self._observe(batch)
+                for observe in self._observers:
+                    observe(batch)
                 await export(batch)
                 if batch.ended and not self._waits_for_backend:
                     self._release(batch.process.instance_id)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import trio
 
+from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
 from telemetry.cli.wording import describe_delivery, plural
 from telemetry.collector.levels import exceeds
@@ -48,7 +49,7 @@ def main(arguments: Namespace) -> int:
 async def _serve_until_signalled(
     directory: Path, settings: Settings, listener: socket.socket, web: socket.socket | None
 ) -> None:
-    service = Service(directory, settings, _log_if_ended, web=web)
+    service = Service(directory, settings, [FindingLog().add, _log_if_ended], web=web)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
             await nursery.start(service.run, listener)

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from telemetry.cli.child import Child, child_with_our_signals, end_as, original_environment
 from telemetry.cli.env import loadable_libraries
+from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
 from telemetry.cli.summary_file import check_writable, write_summary
 from telemetry.cli.wording import describe_untraced
@@ -23,6 +24,7 @@ from telemetry.collector.station import take_station
 from telemetry.config import Settings
 from telemetry.errors import CommandError, DirectoryError, SettingsError
 from telemetry.exporters.summary import Summary, SummaryBuilder
+from telemetry.findings import FindingKind
 from telemetry.inject.environment import hook_variables
 from telemetry.inject.lookout import Lookout
 from telemetry.inject.untraced import DISABLED
@@ -30,6 +32,9 @@ from telemetry.service import Service
 
 # Workers often end a moment after their launcher. A daemon never does, and is not waited for.
 _STRAGGLER_PATIENCE_S = 2.0
+
+# The other findings keep for the summary. After these, there may never be one.
+_CANNOT_WAIT: tuple[FindingKind, ...] = ("stuck", "memory_growth")
 
 _log = logging.getLogger("gputap")
 
@@ -68,6 +73,7 @@ async def _trace_and_report(
 
 async def _trace(child: Child, settings: Settings) -> tuple[int, Summary]:
     builder = SummaryBuilder()
+    observers = [builder.add, FindingLog(_CANNOT_WAIT).add]
     environment = original_environment()
     with ExitStack() as stack:
         try:
@@ -80,7 +86,7 @@ async def _trace(child: Child, settings: Settings) -> tuple[int, Summary]:
 
         hook_settings = replace(settings, dir=str(directory))
         environment |= hook_variables(hook_settings, environment, loadable_libraries(parent))
-        service = Service(directory, settings, builder.add, transient=True)
+        service = Service(directory, settings, observers, transient=True)
         failures: list[str] = []
         lookout = Lookout()
         async with trio.open_nursery() as nursery:

@@ -17,6 +17,8 @@ from telemetry.cli.terminal import Page, safe
 from telemetry.collector.directory import segment_paths, with_its_runs
 from telemetry.collector.peek import peek
 from telemetry.collector.station import STATUS_REQUEST, ask
+from telemetry.config import Settings
+from telemetry.diagnosis import Diagnosis
 from telemetry.events import Untraced
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
 from telemetry.inject.procfs import Holder
@@ -26,8 +28,10 @@ _PATIENCE_S = 10.0
 
 
 def main(arguments: Namespace) -> int:
-    directory, *runs = with_its_runs(readable_directory_of(settings_from(arguments)))
-    statuses = [_status_of(directory), *(each for each in map(_status_of, runs) if each.processes)]
+    settings = settings_from(arguments)
+    directory, *runs = with_its_runs(readable_directory_of(settings))
+    statuses = [_status_of(directory, settings)]
+    statuses += (status for run in runs if (status := _status_of(run, settings)).processes)
     untraced = _untraced(directory)
     if arguments.json:
         content = msgspec.json.encode({"directories": statuses, "untraced": untraced})
@@ -44,16 +48,16 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _status_of(directory: Path) -> DirectoryStatus:
+def _status_of(directory: Path, settings: Settings) -> DirectoryStatus:
     is_silent = False
     try:
         if answer := ask(directory, STATUS_REQUEST):
             return msgspec.json.decode(answer, type=DirectoryStatus)
     except (TimeoutError, msgspec.DecodeError):
         is_silent = True
-    board = StatusBoard()
+    board, diagnosis = StatusBoard(), Diagnosis(settings)
     for batch in trio.run(peek, directory):
-        board.add(batch)
+        board.add(diagnosis.add(batch))
     return DirectoryStatus(
         safe(str(directory)), None, None, board.processes(os.geteuid()), is_silent
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from telemetry.cli.findings_view import render_findings
 from telemetry.cli.terminal import Page, safe
 from telemetry.cli.wording import (
     UNKNOWN,
@@ -43,6 +44,7 @@ def render_directory(page: Page, status: DirectoryStatus) -> None:
     for process in status.processes:
         for note in _notes(process):
             page.note(f"{process.pid}: {safe(note)}", "yellow")
+    render_findings(page, (row for process in status.processes for row in process.findings))
 
 
 def _rows(process: ProcessStatus) -> Iterator[tuple[str, ...]]:

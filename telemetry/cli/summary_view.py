@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 
+from telemetry.cli.findings_view import render_findings
 from telemetry.cli.summary_counters import counter_tables
 from telemetry.cli.summary_notes import mark_of, notes_on
 from telemetry.cli.terminal import Page, safe
@@ -49,6 +50,7 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
     page.line()
     for text, style in notes_on(summary):
         page.note(text, style)
+    render_findings(page, summary.findings)
 
 
 def _wholes_s(summary: Summary) -> tuple[float, float]:

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Literal
 
 from msgspec import Struct
 
 from telemetry.events import Batch, Process
 from telemetry.exporters import visibility
+from telemetry.exporters.finding_changes import Change, FindingChanges
+from telemetry.findings import Severity, title_of
 
 # A segment could change its state or its notes every second.
 MAX_HOOK_NOTICES = 64
 
-Severity = Literal["INFO", "WARN", "ERROR"]
 Attributes = dict[str, str | int | float | bool]
 
 _STATES = {
@@ -44,10 +44,11 @@ class _Told:
 
 
 class ProcessNotices:
-    """Tells of each process's start and end, and of what changes in its hook."""
+    """Tells of each process's start and end, of what changes in its hook, and of its findings."""
 
     def __init__(self) -> None:
         self._told: dict[str, _Told] = {}
+        self._findings = FindingChanges()
 
     def add(self, batch: Batch) -> Iterator[Notice]:
         instance_id = batch.process.instance_id
@@ -58,6 +59,7 @@ class ProcessNotices:
         for notice in _hook_news(batch, told):
             told.count += 1
             yield notice
+        yield from (_finding(batch, change) for change in self._findings.add(batch))
         if batch.ended:
             del self._told[instance_id]
             yield _end(batch)
@@ -79,6 +81,22 @@ def _hook_news(batch: Batch, told: _Told) -> Iterator[Notice]:
         if note not in told.notes and told.count < MAX_HOOK_NOTICES:
             told.notes.add(note)
             yield Notice(batch.process, time_ns, "gputap.hook.note", "INFO", note)
+
+
+def _finding(batch: Batch, change: Change) -> Notice:
+    process, finding = batch.process, change.finding
+    time_ns = _end_ns(batch) if batch.ended else batch.time_ns
+    attributes: Attributes = {"gputap.finding.kind": finding.kind}
+    if finding.device_id:
+        attributes["hw.id"] = finding.device_id
+    if not change.holds:
+        message = f"The finding '{title_of(finding.kind)}' no longer holds."
+        return Notice(process, time_ns, "gputap.finding.cleared", "INFO", message, attributes)
+    attributes |= finding.evidence | {"gputap.finding.next_step": finding.next_step}
+    if finding.details:
+        attributes["gputap.finding.details"] = "\n".join(finding.details)
+    event = "gputap.finding.raised"
+    return Notice(process, time_ns, event, finding.severity, finding.sentence, attributes)
 
 
 def _start(batch: Batch) -> Notice:

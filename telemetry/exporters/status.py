@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from telemetry.events import NEGLIGIBLE, Batch, Delivery, Device, Sharing, Work
+from telemetry.exporters.finding_rows import FindingRow, finding_row
 from telemetry.exporters.summary import ProcessRow, describe
 
 # "Now" is this many batches long.
@@ -31,6 +32,7 @@ class ProcessStatus(ProcessRow, frozen=True, kw_only=True):
     uid: int
     lifetime_s: float
     gpus: list[GpuStatus]
+    findings: tuple[FindingRow, ...] = ()
 
 
 class DirectoryStatus(Struct, frozen=True):
@@ -70,6 +72,7 @@ def _process_status(earlier: Batch, latest: Batch) -> ProcessStatus:
         **asdict(describe(latest)),
         uid=latest.process.uid,
         lifetime_s=latest.lifetime_ns / 1e9,
+        findings=tuple(finding_row(latest, finding) for finding in latest.findings),
         gpus=[
             _gpu_status(before.get(device.id) if earlier is not latest else None, device, traced_ns)
             for device in latest.devices

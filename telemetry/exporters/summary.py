@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from telemetry import events
 from telemetry.events import Batch, Delivery, Device, HookState, Level, MemoryKind, Untraced, Work
+from telemetry.exporters.finding_rows import FindingHistory, FindingRow
 from telemetry.exporters.summary_gpus import GpuRow, Stay, gpu_row, stay_of
 from telemetry.exporters.summary_work import (
     CounterRow,
@@ -63,6 +64,7 @@ class Summary(Struct, frozen=True):
     untraced: list[Untraced] = []
     collectives: WorkRow | None = None  # All of them together.
     collective_kernels: list[str] = []  # In the order of `by_kernel`.
+    findings: list[FindingRow] = []  # Those that held to the end first, and of those the worst.
 
     @property
     def transfers(self) -> list[WorkRow]:
@@ -102,11 +104,13 @@ class SummaryBuilder:
         self._unfinished: list[UnfinishedRow] = []
         self._stays: defaultdict[tuple[str, str], list[Stay]] = defaultdict(list)
         self._memory: dict[MemoryKind, MemoryRow] = {}
+        self._findings = FindingHistory()
         self._lost: Counter[str] = Counter()
         self._graph_nodes_inexact = self._bytes_inexact = False
 
     def add(self, batch: Batch) -> None:
         self._running[batch.process.instance_id] = batch
+        self._findings.add(batch)
         if batch.ended:
             self._fold(self._running.pop(batch.process.instance_id))
 
@@ -135,6 +139,7 @@ class SummaryBuilder:
             unfinished=sorted(self._unfinished, key=lambda row: -row.age_s),
             collectives=together("collectives", collectives) if collectives else None,
             collective_kernels=[row.name for row in collectives],
+            findings=self._findings.rows(),
         )
 
     def _fold(self, batch: Batch) -> None:

@@ -17,7 +17,7 @@ MANUAL = (DOCS / "commands.md").read_text()
 @pytest.mark.parametrize(
     "struct",
     [
-        *(summary.CounterRow, summary.UnfinishedRow),
+        *(summary.CounterRow, summary.UnfinishedRow, summary.FindingRow),
         *(summary.Summary, summary.GpuRow, summary.WorkRow, summary.MemoryRow, Delivery),
         *(status.DirectoryStatus, status.ProcessStatus, status.GpuStatus, Untraced),
     ],

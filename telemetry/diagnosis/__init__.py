@@ -1,0 +1,36 @@
+"""Draws findings from batches, and from nothing else, so that a recording gives the same ones."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from telemetry.config import Settings
+from telemetry.diagnosis.rule import Node, Rule
+from telemetry.events import Batch
+from telemetry.findings import FindingKey, worst_first
+
+_RULES: list[Callable[[Settings, Node], Rule]] = []
+
+
+class Diagnosis:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._node = Node()
+        self._rules: dict[str, list[Rule]] = {}
+        self._raised: dict[str, set[FindingKey]] = {}
+
+    def add(self, batch: Batch) -> Batch:
+        """Returns the batch with the findings that hold as of it."""
+        instance_id = batch.process.instance_id
+        if instance_id not in self._rules:
+            self._rules[instance_id] = [make(self._settings, self._node) for make in _RULES]
+            self._raised[instance_id] = set()
+        self._node.add(batch)
+        findings = [found for rule in self._rules[instance_id] for found in rule.examine(batch)]
+        findings.sort(key=lambda finding: (worst_first(finding.severity), finding.key))
+        holding = {finding.key for finding in findings}
+        self._raised[instance_id] |= holding
+        cleared = self._raised[instance_id] - holding
+        if batch.ended:
+            del self._rules[instance_id], self._raised[instance_id]
+        return replace(batch, findings=tuple(findings), cleared=tuple(sorted(cleared)))
