@@ -5,6 +5,8 @@ import itertools
 import threading
 import time
 
+import pytest
+
 from tests.nvidia.client import US
 from tests.nvidia.cupti_rig import LASTING_COST, change_level, start, step
 from tests.support.tracing import Tracer, wait_for
@@ -125,3 +127,29 @@ def test_nothing_is_timed_twice_or_left_open_when_the_level_changes_under_load(c
     )
     middles = [(begin + end) // 2 for begin, end in spans]
     assert min(b - a for a, b in itertools.pairwise(middles)) > 20 * US
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_the_note_that_events_stand_in_lasts_only_as_long_as_full(cupti, loaded):
+    def scenario(cuda, loaded):
+        cuda.use()
+        kernel = cuda.kernel("k")
+        while True:
+            print(cuda.stream(), flush=True)
+            input()
+            cuda.launch(kernel)
+            if loaded:
+                ctypes.CDLL("libcupti.so.13").cuptiSubscribe  # noqa: B018
+
+    def notes():
+        return " ".join(tracer.poll()[0].notes)
+
+    with Tracer() as tracer:
+        child = start(tracer, cupti, scenario, loaded, level="light")
+        for _ in range(2):
+            change_level(tracer, "full", cupti=loaded)
+            step(child)
+            wait_for(lambda: "with events" in notes(), timeout=5)
+            change_level(tracer, "light")
+            wait_for(lambda: "with events" not in notes(), timeout=5)
+            assert (LASTING_COST in notes()) == loaded

@@ -84,6 +84,25 @@ def test_cupti_takes_over_again_unhindered_by_long_work_from_another_level(cupti
         assert (notes(tracer), tracer.poll()[0].lost) == (LOADED, {})
 
 
+def test_a_copy_does_not_get_the_time_of_a_batched_twin(cupti):
+    def scenario(cuda):
+        cuda.use()
+        stream, size = cuda.stream(), 5 * MS
+        to, source = cuda.get("cuMemAlloc", size), cuda.get("cuMemAlloc", size)
+        ahead, between = cuda.loaded_kernel("ahead", 50 * MS), cuda.loaded_kernel("between", MS)
+        cuda.launch(ahead, stream=stream)
+        arrays = [struct.pack("Q", each) for each in (to, source, size)]
+        cuda.call("cuMemcpyBatchAsync", *arrays, 1, 0, 0, 0, stream)
+        cuda.launch(between, stream=stream)
+        cuda.call("cuMemcpyDtoDAsync", to, source, size, stream)
+        cuda.wait()
+
+    result = cupti.run(scenario)
+    launches = [each for each in result.events if hasattr(each, "dispatch_ns")]
+    launches.sort(key=lambda each: each.begin_ns)
+    assert [each.kind for each in launches] == ["kernel", "kernel", "copy"]
+
+
 def test_long_work_that_nobody_awaits_is_not_taken_for_another_profiler(cupti):
     def scenario(cuda):
         cuda.use()

@@ -12,7 +12,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_settings settings;
 static pid_t owner; /* The process that called gt_start first. */
 static enum gt_state worst_state;
-static void (*answer_call)(void);
+static void (*answer_call)(void), (*notice_level)(void);
 
 bool gt_owns_segment(void)
 {
@@ -82,11 +82,25 @@ static void look_for_a_caller(void)
     }
 }
 
+void gt_on_level_change(void (*notice)(void))
+{
+    gt_store_release(&notice_level, notice);
+}
+
+static void tell_of_a_change(uint32_t earlier_level)
+{
+    void (*notice)(void) = gt_load_acquire(&notice_level);
+    if (notice && gt_load(&gt_current_level) != earlier_level)
+        notice();
+}
+
 static void *keep_beating(void *unused)
 {
     for (;;) {
         gt_sleep_ns(GT_HEARTBEAT_NS);
+        uint32_t level = gt_load(&gt_current_level);
         gt_sampler_adapt(gt_max(beat(), GT_HEARTBEAT_NS), requested_budget_ppm());
+        tell_of_a_change(level);
         look_for_a_caller();
         /* The application's last thread has left by pthread_exit, which but for ours would have
          * ended the process in just this way. */

@@ -72,6 +72,9 @@ void gt_note(enum gt_note slot, const char *text);
  * not block. */
 void gt_on_call_request(void (*answer)(void));
 
+/* Has the heartbeat's thread call `notice` after each change of level. It must not block. */
+void gt_on_level_change(void (*notice)(void));
+
 /* Devices and ops. These take a lock, so keep what they return: it stays valid for good. */
 
 /* Returns the device's index, the same for the same `uuid`; GT_HOST if the table is full. */

@@ -34,7 +34,8 @@ void gt_after_copy(struct gt_copy_call *call, CUresult result)
 
 void gt_before_copy_batch(struct gt_copy_batch_call *call)
 {
-    gt_launch_begin(&call->launch, call->stream);
+    if (gt_launch_begin(&call->launch, call->stream) && gt_at_full())
+        gt_withhold_copies(call->launch.stream);
 }
 
 /* A batch's copies run in any order, so none has a time of its own. */

@@ -7,6 +7,8 @@
 /* How long a look waits for the clock's probe. The last has no next time to leave it to. */
 #define PATIENCE_NS (100 * GT_MICROSECOND)
 #define LAST_PATIENCE_NS (10 * GT_MILLISECOND)
+/* Most launches have ended by this age, and so cost no second query. */
+#define YOUNG_NS (80 * GT_MILLISECOND)
 
 static uint64_t passes;
 static bool stopped;
@@ -25,6 +27,28 @@ static struct gt_timer *take_timers(struct gt_timer_pool *pool)
     return running.first ?: submitted;
 }
 
+/* With all before it ended, a launch that has not begun is waiting for some other work. It is then
+ * neither running nor stuck. */
+static bool waits_its_turn(const struct gt_timer *timer)
+{
+    return gt_now_ns() - timer->record.launch.dispatch_ns > YOUNG_NS &&
+           gt_load(&timer->mark.stream->queue->finished) + 1 >= timer->mark.position &&
+           gt_driver.cuEventQuery(timer->begin) == CUDA_ERROR_NOT_READY;
+}
+
+static void show_unfinished(struct gt_timer *timer)
+{
+    if (waits_its_turn(timer)) {
+        timer->since_ns = gt_now_ns();
+        gt_mark_waiting_since(timer->mark, 0);
+        return;
+    }
+    /* An older launch may be CUPTI's. */
+    uint64_t shown_ns = gt_load(&timer->mark.stream->queue->oldest_ns);
+    if (!shown_ns || timer->since_ns < shown_ns)
+        gt_mark_waiting_since(timer->mark, timer->since_ns);
+}
+
 /* Returns false if the timer must be looked at again. */
 static bool settle(struct gt_timer *timer, bool clock_ready, uint64_t pass)
 {
@@ -37,7 +61,7 @@ static bool settle(struct gt_timer *timer, bool clock_ready, uint64_t pass)
     if (result == CUDA_ERROR_NOT_READY) {
         if (stream_alive)
             stream->unfinished_in_pass = pass;
-        gt_mark_waiting_since(timer->mark, timer->record.launch.dispatch_ns);
+        show_unfinished(timer);
         return false;
     }
     gt_mark_waiting_since(timer->mark, 0);
@@ -119,6 +143,7 @@ bool gt_poller_start(void)
 void gt_poller_submit(struct gt_timer *timer)
 {
     struct gt_timer_pool *pool = timer->pool;
+    timer->since_ns = timer->record.launch.dispatch_ns;
     pthread_mutex_lock(&pool->lock);
     gt_append_timer(&pool->submitted, timer);
     pthread_mutex_unlock(&pool->lock);

@@ -20,6 +20,7 @@ struct gt_timer {
     uint64_t started_ns; /* When the launch was handed to the driver. */
     struct gt_stream_mark mark;
     struct gt_record record;
+    uint64_t since_ns; /* Its dispatch, or when its stream was last seen to wait for others. */
 
     struct gt_timer *next;
 };

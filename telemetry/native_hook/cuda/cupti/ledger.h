@@ -17,6 +17,7 @@
 struct gt_track {
     uint64_t named_in; /* The stream's generation, plus one, for which `id` holds. */
     uint64_t id;
+    uint64_t batched_in; /* Likewise, the one in which it was given a batch of copies. */
 
     /* The furthest launch whose record has come. */
     struct gt_stream_mark latest;

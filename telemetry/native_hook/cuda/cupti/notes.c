@@ -14,7 +14,7 @@ static const char *why_unused;
 static void show(void)
 {
     char text[320];
-    if (why_unused) {
+    if (why_unused && gt_load(&gt_current_level) == GT_LEVEL_FULL) {
         snprintf(text, sizeof text,
                  "level full times launches with events, and not inside graphs: %s%s", why_unused,
                  attached ? "; " LASTING_COST : "");
@@ -41,6 +41,13 @@ void gt_note_cupti_unused(const char *why)
         why_unused = why;
         show();
     }
+    pthread_mutex_unlock(&lock);
+}
+
+void gt_refresh_cupti_note(void)
+{
+    pthread_mutex_lock(&lock);
+    show();
     pthread_mutex_unlock(&lock);
 }
 

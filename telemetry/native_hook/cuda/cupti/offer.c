@@ -65,11 +65,25 @@ static void enter(struct gt_awaited *awaited)
     gt_cupti_has_work();
 }
 
+GT_RARE void gt_withhold_copies(const struct gt_stream *stream)
+{
+    GT_KEEP_ERRNO;
+    struct gt_track *track = find_track(stream);
+    if (track)
+        gt_store(&track->batched_in, gt_load(&stream->generation) + 1);
+}
+
+static bool is_withheld(const struct gt_launch *launch, const struct gt_track *track)
+{
+    return launch->op->kind == GT_OP_COPY &&
+           gt_load(&track->batched_in) == gt_load(&launch->stream->generation) + 1;
+}
+
 GT_RARE bool gt_offer_launch(struct gt_launch *launch, CUstream handle, uint64_t size)
 {
     GT_KEEP_ERRNO;
     struct gt_track *track = gt_cupti_records() ? track_of(launch->stream, handle) : NULL;
-    if (!track)
+    if (!track || is_withheld(launch, track))
         return false;
     struct gt_awaited *awaited = prepare(launch, track, 0);
     if (!awaited)

@@ -13,6 +13,10 @@ bool gt_offer_launch(struct gt_launch *launch, CUstream handle, uint64_t size);
 bool gt_offer_graph(struct gt_launch *launch, CUstream handle, CUgraphExec exec,
                     const struct gt_census *census);
 
+/* Call at GT_LEVEL_FULL before a batch of copies. CUPTI may merge their records or not, so no later
+ * copy on that stream can tell its own from theirs, and none is left to CUPTI. */
+void gt_withhold_copies(const struct gt_stream *stream);
+
 /* `position` is in the launch's queue, or 0 if the driver refused it. */
 void gt_close_offer(struct gt_awaited *awaited, uint64_t position);
 

@@ -148,12 +148,21 @@ static bool must_wait(void)
     return why;
 }
 
+/* The ticker may be held up for all of a short spell at another level. */
+static void notice_level(void)
+{
+    if (gt_load(&state) == RECORDING && gt_load(&gt_current_level) != GT_LEVEL_FULL)
+        gt_expect_strays();
+    gt_refresh_cupti_note();
+}
+
 /* On the launching thread, so that no launch of its own falls between events and CUPTI. */
 GT_RARE static bool start_recording(void)
 {
     struct gt_cupti library;
     const char *obstacle = NULL;
     if (gt_load_acquire(&state) == UNTRIED) {
+        gt_on_level_change(notice_level);
         if (!gt_cupti_is_on())
             obstacle = "GPUTAP_CUPTI turns CUPTI off";
         else if (must_wait())
