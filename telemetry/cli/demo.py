@@ -1,67 +1,46 @@
-"""`gputap demo`: a synthetic training job, traced as `run` would trace a real one."""
+"""`gputap demo`: a synthetic job, traced as `run` would trace a real one."""
 
-import random
+import os
+import subprocess
 import sys
-import time
 from argparse import Namespace
 
+from msgspec.structs import replace
+
+from telemetry.cli import scenarios
 from telemetry.cli.options import directory_of, settings_from
-from telemetry.collector.clock import boot_ns
 from telemetry.native_hook.synth import SyntheticGpu
-
-_MIB = 1 << 20
-_STEPS, _LAYERS = 40, 24
-_BATCH_BYTES, _BATCH_COPY_US, _LOADING_US = 48 * _MIB, 2000, 7000
-
-# Name and microseconds. Some are mangled, as a runtime would give them.
-_LAYER = [
-    (b"_ZN9synthetic8rms_normIfLi1024EEEvPT_", 22),
-    (b"_ZN9synthetic4gemmILi128ELi256EEEvPKfPf", 410),
-    (b"synthetic_attention_forward", 260),
-    (b"_ZN9synthetic11elementwiseINS_4SiluEEEvPf", 35),
-    (b"_ZN9synthetic4gemmILi256ELi128EEEvPKfPf", 330),
-    (b"synthetic_attention_backward", 520),
-    (b"_ZN9synthetic4gemmILi128ELi256EEEvPKfPf", 410),
-]
-_STEP_END = [(b"synthetic_cross_entropy", 900), (b"synthetic_adam_step", 3100)]
 
 
 def main(arguments: Namespace) -> int:
-    if arguments.be_the_workload:
-        return _train()
+    scenario = scenarios.load(arguments.scenario)
+    command = [sys.executable, "-P", "-m", "gputap", "demo", "--scenario", arguments.scenario]
+    command.append("--be-the-workload")
+    if arguments.be_the_workload == "launcher":
+        return _launch(command, scenario.RANKS)
+    if arguments.be_the_workload is not None:
+        if not (gpu := SyntheticGpu.start(int(arguments.be_the_workload))):
+            return 1
+        scenario.play(gpu)
+        return 0
     from telemetry.cli.run import trace  # The workload has no use for a collector.
     from telemetry.collector.directory import own_folder
 
-    settings = settings_from(arguments)
+    settings = replace(settings_from(arguments), **getattr(scenario, "SETTINGS", {}))
     if settings.dir:
         own_folder(directory_of(settings))  # Running untraced would show nothing.
-    command = [sys.executable, "-P", "-m", "gputap", "demo", "--be-the-workload"]
-    return trace(command, settings, "demo: a synthetic training job", arguments.summary)
+    command.append("launcher" if hasattr(scenario, "RANKS") else "0")
+    return trace(command, settings, f"demo: {scenario.TITLE}", arguments.summary)
 
 
-def _train() -> int:
-    if not (gpu := SyntheticGpu.start()):
-        return 1
-    queue = gpu.open_queue()
-    kernels = [(gpu.op(name), micros) for name, micros in [*_LAYER * _LAYERS, *_STEP_END]]
-    upload, download = gpu.copy_op("host_to_device", _BATCH_BYTES), gpu.copy_op("device_to_host", 4)
-    step = [
-        (upload, _BATCH_COPY_US, _BATCH_BYTES),
-        *((op, micros, 512) for op, micros in kernels),
-        (download, 2, 4),
+def _launch(command: list[str], ranks: int) -> int:
+    """As torchrun would."""
+    job = {"WORLD_SIZE": str(ranks), "TORCHELASTIC_RUN_ID": f"demo-{os.getpid()}"}
+    workers = [
+        subprocess.Popen(
+            [*command, rank], env={**os.environ, **job, "RANK": rank, "LOCAL_RANK": rank}
+        )
+        for rank in map(str, range(ranks))
     ]
-    weights, batch, activations = 1, 2, 3
-    gpu.allocate(weights, 5200 * _MIB)
-    gpu.allocate(batch, _BATCH_BYTES, "pinned")
-    for _ in range(_STEPS):
-        time.sleep(_LOADING_US / 1e6)
-        gpu.allocate(activations, 9400 * _MIB)
-        dispatch_ns = end_ns = boot_ns()
-        for op, micros, size in step:
-            begin_ns = end_ns + 2000
-            end_ns = begin_ns + round(micros * random.uniform(950, 1050))
-            time.sleep(max(0, end_ns - boot_ns()) / 1e9)
-            gpu.launch(op, queue, dispatch_ns, begin_ns, end_ns, size)
-        gpu.free(activations)
-    gpu.close_queue(queue)
-    return 0
+    statuses = [worker.wait() for worker in workers]
+    return int(any(statuses))

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from gputap import __version__
+from telemetry.cli import scenarios
 from telemetry.errors import GputapError, SettingsError
 from telemetry.names import printable
 
@@ -62,7 +63,13 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
     demo = command("demo", "trace a synthetic workload; needs no GPU and no backend")
-    demo.add_argument("--be-the-workload", action="store_true", help=argparse.SUPPRESS)
+    demo.add_argument(
+        "--scenario",
+        default=scenarios.DEFAULT,
+        metavar="NAME",
+        help=f"a healthy job, or one with a problem: {', '.join(scenarios.names())}",
+    )
+    demo.add_argument("--be-the-workload", help=argparse.SUPPRESS)
 
     collect = command("collect", "collect from every traced process, and export, until stopped")
     collect.add_argument(

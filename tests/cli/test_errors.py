@@ -21,6 +21,7 @@ UNUSABLE = {"GPUTAP_DIR": "/proc/none"}
         (["collect"], {"GPUTAP_DIR": "/etc/passwd"}, 2, ["Not a directory", "GPUTAP_DIR"]),
         (["collect", "--config", "/proc/none"], {}, 2, ["/proc/none"]),
         (["demo"], UNUSABLE, 2, ["/proc/none", "GPUTAP_DIR"]),
+        (["demo", "--scenario", "../main"], {}, 2, ["'../main'", "training"]),
         (["env"], UNUSABLE, 2, ["/proc/none", "GPUTAP_DIR"]),
         (["status"], UNUSABLE, 2, ["/proc/none", "GPUTAP_DIR"]),
         (["collect"], {"GPUTAP_LEVEL": "full", "GPUTAP_MAX_LEVEL": "off"}, 2, ["max_level is off"]),
