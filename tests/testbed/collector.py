@@ -36,13 +36,13 @@ def self_signed(directory):
 
 
 @contextmanager
-def running_collector(directory, *, pem=None, mutual=False, forward=None):
-    """It takes every signal over HTTP and gRPC.
+def running_collector(directory, *, pem=None, mutual=False, forward=None, addresses=None):
+    """It takes every signal over HTTP and gRPC, at `addresses` or any that are free.
 
     With `pem` from self_signed() it speaks TLS, and if `mutual` asks for that certificate too.
     `forward` gives a further exporter by signal, as (its name, its configuration).
     """
-    http, grpc = free_addresses(2)
+    http, grpc = addresses or free_addresses(2)
     tls = {}
     if pem:
         clients = {"client_ca_file": pem[0]} if mutual else {}
