@@ -48,21 +48,25 @@ async def test_the_next_collector_makes_the_sums_exact(tmp_path, monkeypatch, sp
     monkeypatch.setattr(spool, "MAX_FILES", 3)
     options = {"spool": spooled, "OTEL_BSP_MAX_QUEUE_SIZE": "300"}
     directory, backend = tmp_path / "first", Backend()
+    async with living(directory, backend, **options) as earlier:
+        earlier.launch("a", 400)  # More than fits, so that there are losses to carry over.
     with monkeypatch.context() as patch:
         moments = Moments(directory, backend, patch)
         async with living(directory, backend, **options) as life:
-            moments.life = life
+            moments.life, life.launched = life, earlier.launched
 
             async def launch(name, count):
                 life.launch(name, count)
                 produced = sum(life.launched.values())
                 await until(lambda: (s := life.delivery.spans).produced - s.traces == produced)
+                await until(lambda: not (spooled and life.delivery.queue_bytes))
 
             backend.up = False
             for name, count in [("a", 5), ("b", 5), *[("a", 120)] * 4]:
                 await launch(name, count)
+            await until(lambda: life.delivery.spans_lost)
             backend.up = True
-            await until(lambda: life.delivery.spans.lost and not life.delivery.spans.waiting)
+            await until(lambda: not life.delivery.spans.waiting)
             backend.up = False
             await launch("b", 5)
             life.launch("a", 5)

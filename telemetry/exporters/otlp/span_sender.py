@@ -63,12 +63,13 @@ class SpanSender:
         instance_id = batch.process.instance_id
         is_new = not self._ledger.has_met(instance_id)
         account = self._ledger.enter(batch)
-        if account.ended:
-            return  # An earlier collector had this batch too.
-        account.ended = batch.ended
-        if is_new and account.maker_state:
-            self._maker.restore(batch, account.maker_state)
-        self._enqueue(self._maker.add(batch))
+        if not account.ended:  # Or an earlier collector had this batch too.
+            account.ended = batch.ended
+            if is_new and account.maker_state:
+                self._maker.restore(batch, account.maker_state)
+            self._enqueue(self._maker.add(batch))
+        if is_new and account.lost:
+            self._ledger.save()  # To tell of them before its first export, or they would go down.
 
     def release(self, instance_id: str) -> None:
         """Call it before an ended process's segment is let go."""

@@ -56,7 +56,10 @@ class Ledger:
         return instance_id in self._told
 
     def enter(self, batch: Batch) -> Account:
-        """Counts the spans of any batches that an earlier collector took and never entered."""
+        """Counts the spans of any batches that an earlier collector took and never entered.
+
+        The batch's own spans must be given to `produce` before the next save.
+        """
         instance_id, accounts = batch.process.instance_id, self.books.accounts
         known = accounts.pop(instance_id, None)  # It goes to the end, as the last heard from.
         known = known or self._keeper.restored(instance_id, _CHECKPOINT_PART, Account)
@@ -70,7 +73,6 @@ class Ledger:
                 self.lose(instance_id, UNSENT, missed)
             if account.lost:
                 self._to_tell.add(instance_id)
-                self.save()  # Before its first export, or a count would seem to go down.
         for longest_silent in list(islice(accounts, max(len(accounts) - MAX_ACCOUNTS, 0))):
             self._close_account(longest_silent)
         return account

@@ -17,7 +17,7 @@ from telemetry.exporters.otlp.backlog.spool_folder import SpoolFile, SpoolFolder
 from telemetry.exporters.otlp.wire import MAX_REQUEST_BYTES, Part
 from telemetry.exporters.traces import Trace
 
-# Each takes about 300 bytes of memory.
+# Each takes about 400 bytes of memory.
 MAX_FILES = 50_000
 # After a failure, for how long the same is not tried again.
 REST_S = 30.0
