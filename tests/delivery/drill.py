@@ -16,6 +16,7 @@ from tests.support.tracing import GPUTAP
 
 # Of `gputap.events.lost`, those that never got as far as being spans.
 BEFORE_SPANS = ("ring_full", "invalid", "span_buffer_full", "collector_restart")
+SPANS = os.environ.get("DRILL_SPANS", "all")
 LASTING = ("spans.produced", "traces.produced", "spans.sent", "spans.lost")
 
 
@@ -26,7 +27,7 @@ class Drill:
         self.chance, self.kernels, self.events = chance, 0, 0
         self.environment = os.environ | {
             "GPUTAP_DIR": str(self.segments),
-            "GPUTAP_SPANS": "all",
+            "GPUTAP_SPANS": SPANS,
             "GPUTAP_DEVICE_GAUGES": "false",
             "GPUTAP_SPOOL_DIR": str(directory / "spool") if spool else "",
             "GPUTAP_SPOOL_MIB": "1",
@@ -116,5 +117,9 @@ def audit(drill, metric_bodies, spans):
     assert sums["launches"] == drill.kernels
     assert sums["spans.sent"] == len(distinct)
     assert sums["spans.produced"] == len(distinct) + sums["spans.lost"]
+    if SPANS == "summary":
+        roots = (decode.attributes(span) for span in distinct.values() if not span.parent_span_id)
+        assert sum(root.get("gputap.kernel.launches", 0) for root in roots) <= drill.kernels
+        return
     never_spans = sum(sums["events.lost", cause] for cause in BEFORE_SPANS)
     assert sums["spans.produced"] - sums["traces.produced"] + never_spans == drill.events

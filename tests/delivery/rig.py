@@ -27,7 +27,7 @@ class Backend:
             await trio.sleep(0.002)
         self.receive(parts)
         await trio.lowlevel.checkpoint()
-        on_answer(parts, self.rejects)
+        on_answer(parts, min(self.rejects, sum(part.items for part in parts)))
 
     def receive(self, parts):
         self.requests.append(parts)

@@ -11,7 +11,8 @@ from itertools import cycle
 import pytest
 import trio
 
-from tests.delivery.drill import Drill, audit, until
+from telemetry.collector.directory import segment_paths
+from tests.delivery.drill import Drill, audit, totals, until
 from tests.export import decode
 from tests.export.receiver import (
     FINAL,
@@ -97,6 +98,22 @@ async def test_with_each_answer_in_turn(tmp_path, nursery, seed, spool):
     backend.unwell = False
     await drill.finish()
     audit(drill, backend.accepted("metrics"), backend.stored)
+
+
+async def test_what_a_stop_loses_to_a_silent_trace_backend_still_reaches_the_metrics(
+    tmp_path, nursery
+):
+    backend = Receiver()
+    backend.default["traces"] = HANG
+    await nursery.start(backend.serve)
+    drill = Drill(tmp_path, backend.url, None, spool=False, OTEL_METRIC_EXPORT_INTERVAL="600000")
+    async with drill.collecting(signal.SIGTERM):
+        await drill.work(3000, 0.1)
+        await until(lambda: not segment_paths(drill.segments))
+    sums = totals(backend.accepted("metrics"))
+    on_their_way = len(decode.spans(next(r.body for r in backend.requests if r.reply == HANG)))
+    assert sums["spans.lost", "span_unsent"] == sums["spans.produced"] - on_their_way > 0
+    assert f"not delivered: {sums['spans.lost']:,} spans" in drill.log.read_text()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

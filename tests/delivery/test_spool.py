@@ -8,6 +8,7 @@ import pytest
 import trio
 
 from telemetry.errors import SettingsError
+from telemetry.exporters.otlp import endpoint
 from telemetry.exporters.otlp.backlog import backlog, frames, spool
 from telemetry.exporters.otlp.backlog.spool_folder import SpoolFolder
 from tests.delivery.rig import Backend, Life, living, spool_files
@@ -70,6 +71,21 @@ async def test_a_full_spool_drops_a_floods_oldest_and_spares_a_quiet_process(tmp
     kept = backend.numbers("flood")
     assert (backend.numbers("quiet"), kept) == ([*range(10)], [*range(kept[0], 12_000)])
     assert life.lost == {"flood": {"span_queue_full": kept[0] // 1000 * 1004}}
+
+
+async def test_a_spell_of_refusals_does_not_burn_through_the_spool(tmp_path, monkeypatch):
+    await spooled(tmp_path, 20_000)
+    monkeypatch.setattr(endpoint, "FIRST_BACKOFF_S", 600)
+    backend = Backend()
+    backend.rejects = 10**6
+    async with living(tmp_path, backend) as life:
+        await until(lambda: backend.requests)
+        await trio.sleep(0.3)
+        assert len(backend.requests) <= 2  # The second was read before the first was answered.
+        backend.rejects = 0
+        life.launch("fresh", 1)
+    assert life.delivery.spans.waiting == 0
+    assert life.delivery.spans_sent > 16_000
 
 
 async def test_memory_is_bounded_in_bytes_even_by_traces_of_one_event(tmp_path, monkeypatch):

@@ -135,8 +135,9 @@ class SpanSender:
         # All at once, since a request that was cut short is sent again whole.
         for parts, rejected in answers:
             self._ledger.answer(spans_by_process(parts), rejected)
-        self._backlog.settle(request)
-        if not any(rejected for _, rejected in answers):
+        lost = sum(rejected for _, rejected in answers)
+        self._backlog.settle(request, refused=0 < lost == sum(p.items for p in request.parts))
+        if not lost:
             for trace in request.traces:
                 self._on_exported(trace)
 

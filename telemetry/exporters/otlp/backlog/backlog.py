@@ -12,6 +12,7 @@ from telemetry.exporters.otlp.backlog.fair_queue import FairQueue
 from telemetry.exporters.otlp.backlog.ledger import QUEUE_FULL, Ledger
 from telemetry.exporters.otlp.backlog.spool import Request, Spool, spans_by_process
 from telemetry.exporters.otlp.encode_spans import encode_trace
+from telemetry.exporters.otlp.endpoint import Backoff
 from telemetry.exporters.otlp.wire import MAX_REQUEST_ITEMS, Part
 from telemetry.exporters.traces import EVENTS_PER_TRACE, Trace
 
@@ -43,6 +44,7 @@ class Backlog:
         self._sending = Request(left_over) if left_over else None
         self._from_spool: Request | None = None  # Read, and next to be sent.
         self._wants_from_spool = self._stowing = False
+        self._backoff = Backoff()
         self._sleepers = trio.lowlevel.ParkingLot()
         # Until the spool has been looked at: what the last collector left waiting.
         self._inherited: tuple[dict[str, int], dict[str, int]] | None = (
@@ -87,10 +89,15 @@ class Backlog:
             self._ledger.note_request(parts)
         return self._sending
 
-    def settle(self, request: Request) -> None:
+    def settle(self, request: Request, *, refused: bool = False) -> None:
         """Once the ledger has the answers to it."""
+        if not refused:
+            self._backoff = Backoff()
         if self._spool:
             self._spool.settle(request)
+            # Or a token that is stale for a minute would cost the whole spool.
+            pause_s = self._backoff.next_s() if refused else 0
+            self._spool.lends_from = trio.current_time() + pause_s
         self._sending = None
         self._ledger.forget_request()
         self.wake()
@@ -137,9 +144,9 @@ class Backlog:
     async def _tend_or_wait(self, spool: Spool) -> None:
         now = trio.current_time()
         must_spill_at = self._memory.oldest().since + LINGER_S if self._memory else math.inf
-        spill_at = max(now if self._memory.fullness > 0.5 else must_spill_at, spool.rests_until)
+        spill_at = max(now if self._memory.fullness > 0.5 else must_spill_at, spool.stores_from)
         can_lend = self._wants_from_spool and spool.has_files and not self._from_spool
-        lend_at = spool.unreadable_until if can_lend else math.inf
+        lend_at = spool.lends_from if can_lend else math.inf
         if lend_at <= now:
             self._from_spool = await spool.lend(self.request_spans)
             self._wants_from_spool = not self._from_spool

@@ -42,7 +42,7 @@ def spans_by_process(parts: Iterable[Part]) -> Counter[str]:
 
 class Spool:
     def __init__(self, folder: SpoolFolder, max_bytes: int, ledger: Ledger) -> None:
-        self.rests_until = self.unreadable_until = 0.0
+        self.stores_from = self.lends_from = 0.0  # Times until which it rests.
         self._folder = folder
         self._ledger = ledger
         self._files: FairQueue[SpoolFile] = FairQueue(max_bytes, MAX_FILES)
@@ -134,7 +134,7 @@ class Spool:
             self._lent.difference_update(files)
             for file in files:
                 self._files.add(file, file.instance_id, file.size)
-            self.unreadable_until = trio.current_time() + REST_S
+            self.lends_from = trio.current_time() + REST_S
             self._fail(error)
             return None
         return Request(parts, files)
@@ -169,7 +169,7 @@ class Spool:
         self._to_remove.append(file.name)
 
     def _fail(self, error: OSError) -> None:
-        self.rests_until = trio.current_time() + REST_S
+        self.stores_from = trio.current_time() + REST_S
         self._warn(
             "cannot use the spool in %s (%s), so spans wait in memory for now; check its disk",
             error.strerror,
