@@ -8,6 +8,7 @@ from typing import Protocol
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from telemetry.config import Limits
 from telemetry.events import Batch, Event, Launch, MemoryCall, Process
@@ -17,6 +18,8 @@ SLOWEST = {"kernel": 10, "graph": 3, "copy": 3, "fill": 3}
 FAILED_ALLOCATIONS = 3
 # Even if every name is as long as a name can be, such a trace fits one request.
 EVENTS_PER_TRACE = 256
+# A smaller step of the wall clock only shifts one root's start.
+_STEP_NS = 100_000_000
 
 
 class Trace(Struct, frozen=True):
@@ -86,11 +89,11 @@ class Summaries:
         if instance_id not in self._open:
             self._open[instance_id] = _Interval(batch, _Baseline(batch.process.started_ns))
         interval = self._open[instance_id]
+        yield from interval.follow_the_clock(batch)
         interval.add(batch)
         if batch.ended:
             del self._open[instance_id]
-        # The length is negative after the wall clock is stepped back.
-        if batch.ended or not 0 <= batch.time_ns - interval.before.time_ns < self._interval_ns:
+        if batch.ended or batch.time_ns - interval.before.time_ns >= self._interval_ns:
             yield from interval.close()
 
     def flush(self) -> Iterator[Trace]:
@@ -122,6 +125,16 @@ class _Interval:
         self.before = before
         self._latest = first
         self._children: list[Event] = []
+
+    def follow_the_clock(self, batch: Batch) -> Iterator[Trace]:
+        """Ends the interval if the wall clock was stepped, or its root would span the step."""
+        before = self.before
+        step_ns = (batch.time_ns - before.time_ns) - (batch.lifetime_ns - before.lifetime_ns)
+        # An end that is noticed late looks like a step forward.
+        if step_ns < -_STEP_NS or (step_ns > _STEP_NS and not batch.ended):
+            if self._latest.time_ns != batch.time_ns:
+                yield from self.close()
+            self.before = replace(self.before, time_ns=self.before.time_ns + step_ns)
 
     def add(self, batch: Batch) -> None:
         self._latest = batch

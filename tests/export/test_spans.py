@@ -201,7 +201,23 @@ def test_summaries_go_on_after_the_clock_is_stepped_back():
         for n, clock_s in enumerate((5, -3600, -3595), 1)
     ]
     roots = [root for (root,) in traces(Summaries(5), *batches)]
-    assert [(r.end_time_unix_nano - r.start_time_unix_nano) / SECOND for r in roots] == [5, 0, 5]
+    assert [(r.end_time_unix_nano - r.start_time_unix_nano) / SECOND for r in roots] == [5, 5, 5]
+
+
+@pytest.mark.parametrize("step_s", [3600, -3600])
+def test_no_summary_spans_a_step_of_the_clock(step_s):
+    later_ns = START_NS + step_s * SECOND
+    after = launch(begin_ns=later_ns + 3 * SECOND, end_ns=later_ns + 4 * SECOND)
+    batches = [
+        batch(busy_device(2), at_s=2, events=[launch()]),
+        batch(busy_device(7), at_s=7, time_ns=later_ns + 7 * SECOND),
+    ]
+    batches[1].events.append(replace(after, dispatch_ns=0, complete_ns=0))
+    roots = [root for root, _ in traces(Summaries(5), *batches)]
+    assert [(root.start_time_unix_nano, root.end_time_unix_nano) for root in roots] == [
+        (START_NS, START_NS + 2 * SECOND),
+        (later_ns + 2 * SECOND, later_ns + 7 * SECOND),
+    ]
 
 
 def test_a_summary_ends_with_its_process_however_late_that_is_noticed():
