@@ -60,6 +60,8 @@ class Continuity:
         shared = [device for device in latest.devices if device.sharing.time_ns]
         return replace(
             self._earlier,
+            started_ns=latest.process.started_ns,
+            anew_ns=latest.anew_ns,
             taken=self._taken,
             has_past=False,
             ended=latest.ended,

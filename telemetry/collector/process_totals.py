@@ -97,10 +97,11 @@ class ProcessTotals:
             )
             for totals, device in zip(self._ops.devices, reading.devices, strict=True)
         ]
+        self._follow_a_step_back(now_ns, to_unix_ns)
         device_ids = [device.id for device in self._ops.devices]
         batch = Batch(
             process=self.process,
-            time_ns=max(now_ns + to_unix_ns, self.process.started_ns, self._earlier.anew_ns),
+            time_ns=now_ns + to_unix_ns,
             ended=ended,
             level=reading.level,
             state=reading.state,
@@ -111,7 +112,7 @@ class ProcessTotals:
             lost=self._losses(reading, ended=ended),
             events=self._reader.events(self._ops.labels, device_ids, to_unix_ns),
             notes=tuple(map(exportable, reading.notes)),
-            anew_ns=self._earlier.anew_ns,
+            anew_ns=min(self._last.anew_ns, now_ns + to_unix_ns),
         )
         batch = self._continuity.continued(self._sharing.mark(batch, self._ops.labels), reading)
         self._last = replace(
@@ -135,6 +136,11 @@ class ProcessTotals:
                 yield PROCESS, self._continuity.saved(self._last, devices)
             else:
                 yield PROCESS, self._earlier
+
+    def _follow_a_step_back(self, now_ns: int, to_unix_ns: int) -> None:
+        """A new start looks like a reset, so it moves only if the wall clock is now before it."""
+        if now_ns + to_unix_ns < self.process.started_ns:
+            self.process = replace(self.process, started_ns=self._started_ns + to_unix_ns)
 
     def _losses(self, reading: Reading, *, ended: bool) -> dict[str, int]:
         lost = self._continuity.losses(reading)

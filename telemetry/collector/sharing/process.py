@@ -73,6 +73,7 @@ class ProcessSharing:
         self._uid = uid
         self._tenant = object()  # Tenants remembers it after our end, so it must hold nothing.
         self._tenants = tenants or Tenants()
+        self._tenant = object()  # Tenants remembers it after our end, so it must hold nothing.
         self._roll_call_s = _ROLL_CALL_S if tenants else 0
         self._time_sliced = source in _TIME_SLICED
         self._started_ns = started_ns
