@@ -2,6 +2,7 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -53,7 +54,8 @@ static enum gt_refusal read_header(int file, struct gt_header *header)
     return is_well_formed(header, status.st_size) && !has_holes(file, &status) ? 0 : GT_MALFORMED;
 }
 
-/* These are sized for the worst, but only the pages that get used take memory. */
+/* These are sized for the worst, but only the pages that get used take memory. They are mapped,
+ * since calloc would clear every page of a block that an ended process had given back. */
 static bool allocate(struct gt_reader *reader)
 {
     size_t ops = reader->header.layout.ops.capacity + 1;
@@ -61,12 +63,21 @@ static bool allocate(struct gt_reader *reader)
     bool keeps_all = reader->reading == GT_READ_ALL;
     size_t records =
         keeps_all ? GT_MAX_KEPT_RECORDS : GT_COUNT(reader->slowest) * GT_SLOWEST_OF_A_KIND;
-    return (reader->ops = calloc(ops, sizeof *reader->ops)) &&
-           (reader->harvest.ops = malloc(ops * sizeof *reader->harvest.ops)) &&
-           (reader->counters = malloc(counters * sizeof *reader->counters)) &&
-           (reader->harvest.counters = malloc(counters * sizeof *reader->harvest.counters)) &&
-           (reader->harvest.records = malloc(records * sizeof(struct gt_record))) &&
-           (!keeps_all || (reader->kept = malloc(records * sizeof(struct gt_record))));
+    size_t bytes = ops * (sizeof *reader->ops + sizeof *reader->harvest.ops) +
+                   counters * (sizeof *reader->counters + sizeof *reader->harvest.counters) +
+                   records * (1 + keeps_all) * sizeof(struct gt_record);
+    void *tables = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (tables == MAP_FAILED)
+        return false;
+    madvise(tables, bytes, MADV_NOHUGEPAGE);
+    reader->table_bytes = bytes;
+    reader->ops = tables;
+    reader->harvest.ops = (void *)(reader->ops + ops);
+    reader->counters = (void *)(reader->harvest.ops + ops);
+    reader->harvest.counters = (void *)(reader->counters + counters);
+    reader->harvest.records = (void *)(reader->harvest.counters + counters);
+    reader->kept = keeps_all ? reader->harvest.records + records : NULL;
+    return true;
 }
 
 struct gt_reader *gt_reader_open(int file, enum gt_reading reading, enum gt_refusal *refusal,
@@ -102,13 +113,9 @@ void gt_reader_close(struct gt_reader *reader)
     gt_mapping_close(&reader->mapping);
     for (uint32_t i = 0; i < reader->device_count; i++)
         free(reader->devices[i]);
-    free(reader->ops);
-    free(reader->counters);
+    if (reader->ops)
+        munmap(reader->ops, reader->table_bytes);
     free(reader->exponential);
-    free(reader->kept);
-    free(reader->harvest.ops);
-    free(reader->harvest.counters);
-    free(reader->harvest.records);
     pthread_mutex_destroy(&reader->lock);
     free(reader);
 }

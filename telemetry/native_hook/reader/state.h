@@ -51,6 +51,7 @@ struct gt_reader {
 
     uint32_t device_count, op_count, counter_count;
     struct gt_device_state *devices[GT_MAX_DEVICES];
+    size_t table_bytes; /* Of the one mapping that begins with `ops`. */
     struct gt_op_state *ops;
     struct gt_counter_state *counters;
     struct gt_exponential_state *exponential; /* By device. NULL unless asked for. */
