@@ -56,7 +56,7 @@ async def collecting(directory, receiver):
         await until(lambda: not segment_paths(directory))
 
     variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url, "OTEL_METRIC_EXPORT_INTERVAL": "1000"}
-    service = Service(directory, load_settings({}, variables), lambda _: None)
+    service = Service(directory, load_settings({}, variables), [])
     with take_station(directory) as listener:
         async with trio.open_nursery() as nursery:
             await nursery.start(service.run, listener)
@@ -90,6 +90,7 @@ async def test_memory_and_open_files_level_off(tmp_path, receiver, cleanup):
         await pass_through(40)
         bytes_before, handles_before = held_bytes(), handles(tmp_path)
         await pass_through(60)
+        await pass_through(1)  # Each sender may still hold its last request.
 
         # One process's last batch is some 10,000 bytes.
         assert held_bytes() - bytes_before < 60 * 1000
