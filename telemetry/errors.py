@@ -27,6 +27,10 @@ class LevelError(GputapError):
     """A change of level was refused, or could not be asked for."""
 
 
+class RecordingError(GputapError):
+    """A file is not a recording that this release can read."""
+
+
 class CommandError(GputapError):
     """The command to trace could not be started."""
 

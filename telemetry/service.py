@@ -25,6 +25,7 @@ from telemetry.exporters.self_watch import SelfWatch
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
 from telemetry.exporters.traces import Trace
 from telemetry.native_hook.reader import Depth
+from telemetry.native_hook.tape import Tape
 
 # An exporter only files a batch away before it takes the next, so these rarely hold any.
 _CHANNEL_BATCHES = 16
@@ -37,7 +38,7 @@ _Exporter = trio.MemorySendChannel[Batch | HostGauges]
 class Service:
     """`observers` see every batch. A dead process's segment goes once its totals are delivered;
     or at once if there is no backend, or with `transient`, when no collector will come after.
-    On `web`, it serves /metrics and the probes.
+    On `web`, it serves /metrics and the probes. `record` is given every batch and all its events.
     """
 
     def __init__(
@@ -48,12 +49,14 @@ class Service:
         *,
         transient: bool = False,
         web: socket.socket | None = None,
+        record: Callable[[Batch, Tape], None] | None = None,
     ) -> None:
         self._directory = directory
         self._settings = settings
         self._observers = observers
         self._transient = transient
         self._web = web
+        self._record = record
         self._board = StatusBoard()
         self._diagnosis = Diagnosis(settings)
         exports = settings.exports_metrics or settings.exports_spans or settings.logs
@@ -68,6 +71,7 @@ class Service:
             collectives=settings.collectives,
             exponential=settings.histograms == "exponential",
             transient=transient,
+            taping=record is not None,
         )
         self.watch = SelfWatch(describe_collector(directory), self.delivery, BATCH_INTERVAL_S)
         release = self.collector.release
@@ -149,6 +153,8 @@ class Service:
                 batch = self._diagnosis.add(collected)
                 self._board.add(batch)
                 self.watch.add(batch)
+                if self._record:
+                    self._record(batch, self.collector.take_tape(collected))
                 for observe in self._observers:
                     observe(batch)
                 await export(batch)

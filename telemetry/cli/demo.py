@@ -30,7 +30,7 @@ def main(arguments: Namespace) -> int:
     if settings.dir:
         own_folder(directory_of(settings))  # Running untraced would show nothing.
     command.append("launcher" if hasattr(scenario, "RANKS") else "0")
-    return trace(command, settings, f"demo: {scenario.TITLE}", arguments.summary)
+    return trace(command, settings, f"demo: {scenario.TITLE}", arguments.summary, arguments.record)
 
 
 def _launch(command: list[str], ranks: int) -> int:

@@ -142,6 +142,9 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--counters", metavar="NAMES", help="AMD hardware counters, with commas")
     for each in (run, demo):
         each.add_argument("--summary", metavar="FILE", help="also write the summary, as JSON")
+        each.add_argument(
+            "--record", metavar="FILE", help="keep every timed event; %%h is the host, %%p the PID"
+        )
     for each in (run, demo, collect):
         each.add_argument("--spans", metavar="MODE", help="off, summary (the default) or all")
     for each in (run, demo, collect, env, status, level, thread_trace):

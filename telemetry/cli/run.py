@@ -13,16 +13,20 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
+from gputap import __version__
 from telemetry.cli.child import Child, child_with_our_signals, end_as, original_environment
 from telemetry.cli.env import loadable_libraries
 from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
 from telemetry.cli.summary_file import check_writable, write_summary
-from telemetry.cli.wording import describe_untraced
+from telemetry.cli.wording import describe_untraced, plural, size
 from telemetry.collector.directory import own_folder, private_directory
 from telemetry.collector.station import take_station
 from telemetry.config import Settings
 from telemetry.errors import CommandError, DirectoryError, SettingsError
+from telemetry.exporters.recording.claim import expand_name
+from telemetry.exporters.recording.recorder import Recorder
+from telemetry.exporters.recording.title import title_without_secrets
 from telemetry.exporters.summary import Summary, SummaryBuilder
 from telemetry.findings import FindingKind
 from telemetry.inject.environment import hook_variables
@@ -43,35 +47,64 @@ def main(arguments: Namespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         raise SettingsError("there is nothing to run; try 'gputap run -- python train.py'")
-    return trace(command, settings_from(arguments), shlex.join(command), arguments.summary)
+    settings, title = settings_from(arguments), title_without_secrets(command)
+    return trace(command, settings, title, arguments.summary, arguments.record, shlex.join(command))
 
 
-def trace(command: Sequence[str], settings: Settings, title: str, summary_file: str | None) -> int:
+def trace(
+    command: Sequence[str],
+    settings: Settings,
+    title: str,
+    summary_file: str | None,
+    record_file: str | None,
+    private_title: str = "",
+) -> int:
+    """`title` is fit to pass on. The terminal shows `private_title`, if there is one."""
     if summary_file:
         check_writable(summary_file)
+    recorder = (
+        None if record_file is None else Recorder(expand_name(record_file), title, __version__)
+    )
+    title = private_title or title
     try:
-        status = trio.run(_trace_and_report, command, settings, title, summary_file)
+        status = trio.run(_trace_and_report, command, settings, title, summary_file, recorder)
     except* CommandError as group:
         raise group.exceptions[0] from None
     return end_as(status)
 
 
 async def _trace_and_report(
-    command: Sequence[str], settings: Settings, title: str, summary_file: str | None
+    command: Sequence[str],
+    settings: Settings,
+    title: str,
+    summary_file: str | None,
+    recorder: Recorder | None,
 ) -> int:
     # To the very end, so that an impatient second Ctrl-C does not cost the summary.
     with child_with_our_signals(command) as child:
-        status, summary = await _trace(child, settings)
+        status, summary = await _trace(child, settings, recorder)
         if summary_file:
             write_summary(summary_file, summary)
         if not summary.untraced_because:
             from telemetry.cli.summary_view import print_summary  # Not before the command starts.
 
             print_summary(summary, title)
+        if recorder:
+            _finish(recorder, status)
     return status
 
 
-async def _trace(child: Child, settings: Settings) -> tuple[int, Summary]:
+def _finish(recorder: Recorder, status: int) -> None:
+    recorder.finish(status)
+    if recorder.is_whole:
+        what = plural(recorder.events, "event")
+        missed = f"; {recorder.missed:,} more came too fast" if recorder.missed else ""
+        _log.warning("recorded %s to %s (%s)%s", what, recorder.name, size(recorder.size), missed)
+
+
+async def _trace(
+    child: Child, settings: Settings, recorder: Recorder | None
+) -> tuple[int, Summary]:
     builder = SummaryBuilder()
     observers = [builder.add, FindingLog(_CANNOT_WAIT).add]
     environment = original_environment()
@@ -86,7 +119,8 @@ async def _trace(child: Child, settings: Settings) -> tuple[int, Summary]:
 
         hook_settings = replace(settings, dir=str(directory))
         environment |= hook_variables(hook_settings, environment, loadable_libraries(parent))
-        service = Service(directory, settings, observers, transient=True)
+        record = recorder.add if recorder else None
+        service = Service(directory, settings, observers, transient=True, record=record)
         failures: list[str] = []
         lookout = Lookout()
         async with trio.open_nursery() as nursery:

@@ -28,6 +28,7 @@ from telemetry.events import Batch, Level
 from telemetry.names import Demangler
 from telemetry.names.collectives import Collectives
 from telemetry.native_hook.reader import Depth, Pump
+from telemetry.native_hook.tape import Tape
 
 BATCH_INTERVAL_S = 1.0
 MAX_PROCESSES = 4096
@@ -41,7 +42,8 @@ _log = logging.getLogger("gputap")
 class Collector:
     """With `level` or `overhead_budget`, it asks that of every process that it finds.
 
-    With `transient`, no collector will come after, and it writes no checkpoints.
+    With `transient`, no collector will come after, and it writes no checkpoints. With `taping`,
+    each batch has a tape of all its events, which must be fetched with `take_tape`.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class Collector:
         collectives: Iterable[str] = (),
         exponential: bool = False,
         transient: bool = False,
+        taping: bool = False,
     ) -> None:
         self.tenants = Tenants()
         self.checkpoints = Checkpoints(directory)
@@ -66,6 +69,8 @@ class Collector:
         self._collectives = Collectives(collectives)
         self._exponential = exponential
         self._transient = transient
+        self._taping = taping
+        self._tapes: dict[int, Tape] = {}  # By the identity of batches on their way.
         self._pump = Pump()
         self._demangler = Demangler()
         self._stopping = trio.Event()
@@ -98,6 +103,9 @@ class Collector:
         if path := self._paths.pop(instance_id, None):
             remove_segment(path)
             self.checkpoints.forget(instance_id)
+
+    def take_tape(self, batch: Batch) -> Tape:
+        return self._tapes.pop(id(batch))
 
     def any_alive(self) -> bool:
         return any(segment.is_alive() for segment in self._followed.values())
@@ -158,6 +166,8 @@ class Collector:
             resumption.begin(instance_id, totals.changes)
         if self._exponential:
             reader.fold_exponential()
+        if self._taping:
+            reader.start_tape()
         self._pump.add(reader)
         return totals
 
@@ -197,7 +207,10 @@ class Collector:
                     self.checkpoints.finish(instance_id)
                 elif batch.events and self._depth == "all":
                     self.checkpoints.save(instance_id)  # Or they would count as lost as well.
-                await batches.send(await collectives.mark(batch))
+                batch = await collectives.mark(batch)
+                if self._taping:
+                    self._tapes[id(batch)] = totals.tape_of(*segment.reader.take_tape())
+                await batches.send(batch)
                 if batch.ended or is_last:
                     return
                 await self._wait_for_next_batch(segment)

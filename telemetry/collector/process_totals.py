@@ -16,6 +16,7 @@ from telemetry.events import Batch
 from telemetry.names import Demangler, exportable
 from telemetry.native_hook.reader import SegmentReader
 from telemetry.native_hook.readings import Reading
+from telemetry.native_hook.tape import Tape
 
 # Enough to empty the largest ring, but an end all the same if a writer keeps ahead of us.
 _MAX_DRAINS = 200
@@ -125,6 +126,13 @@ class ProcessTotals:
         """Ends the process's series at the last totals that could be read."""
         time_ns = max(boot_ns() + self._offset.refreshed_ns(), self._last.time_ns)
         return replace(self._last, time_ns=time_ns, ended=True, state="aside", reason=reason)
+
+    def tape_of(self, records: bytes, missed: int = 0) -> Tape:
+        """Gives the reader's records their names, as known now."""
+        device_ids = [device.id for device in self._ops.devices]
+        return Tape(
+            records, self._ops.labels.copy(), device_ids, self._offset.refreshed_ns(), missed
+        )
 
     def changes(self) -> Iterator[tuple[str, object]]:
         """The parts of its checkpoint, as of the last batch, that may have changed since."""

@@ -65,6 +65,19 @@ class SegmentReader:
         if not _native.gt_reader_fold_exponential(self.handle):
             raise MemoryError
 
+    def start_tape(self) -> None:
+        """Call it before the first drain."""
+        _native.gt_reader_start_tape(self.handle)
+
+    def take_tape(self) -> tuple[bytes, int]:
+        """Every valid record up to the last `read`, and how many more found no room."""
+        if not (harvest := self._harvest):
+            return b"", 0
+        size = harvest.taped_count * ffi.sizeof("struct gt_record")
+        taken = ffi.buffer(harvest.taped, size)[:], harvest.not_taped
+        _native.gt_reader_drop_tape(self.handle)
+        return taken
+
     def begin_lineage(self) -> None:
         _native.gt_reader_begin_lineage(self.handle)
 

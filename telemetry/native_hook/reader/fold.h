@@ -28,6 +28,9 @@ static inline void add_to_exponentials(struct gt_exponentials *histograms,
 
 static inline void keep_if_all_are(struct gt_reader *reader, const struct gt_record *record)
 {
+    gt_recent_add(&reader->recent, record);
+    if (gt_unlikely(reader->tape.is_on))
+        gt_tape_add(&reader->tape, record);
     if (reader->reading != GT_READ_ALL)
         return;
     if (reader->kept_count < GT_MAX_KEPT_RECORDS)

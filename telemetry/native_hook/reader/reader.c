@@ -116,6 +116,9 @@ void gt_reader_close(struct gt_reader *reader)
     if (reader->ops)
         munmap(reader->ops, reader->table_bytes);
     free(reader->exponential);
+    gt_tape_free(&reader->tape);
+    gt_tape_free(&reader->harvested_tape);
+    gt_recent_free(&reader->recent);
     pthread_mutex_destroy(&reader->lock);
     free(reader);
 }

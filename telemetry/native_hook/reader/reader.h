@@ -113,6 +113,9 @@ struct gt_harvest {
     struct gt_counter_harvest *counters;
     uint32_t record_count; /* Since the last harvest. */
     struct gt_record *records;
+    uint32_t taped_count; /* These three likewise. See `gt_reader_start_tape`. */
+    struct gt_record *taped;
+    uint64_t not_taped;
 };
 
 enum gt_refusal {
@@ -149,6 +152,23 @@ bool gt_reader_fold_exponential(struct gt_reader *reader);
 /* A device's, as of the last harvest. NULL unless they were asked for. */
 const struct gt_exponentials *gt_reader_exponentials(const struct gt_reader *reader,
                                                      uint32_t device);
+
+/* Before the first drain: each harvest has every valid record as `taped`, whatever the
+ * `gt_reading`. They take memory until they are dropped. */
+void gt_reader_start_tape(struct gt_reader *reader);
+void gt_reader_drop_tape(struct gt_reader *reader);
+
+/* Keeps the latest `capacity` valid records, a power of two. False if memory has run out. */
+bool gt_reader_keep_recent(struct gt_reader *reader, uint32_t capacity);
+
+struct gt_recent_copy {
+    uint32_t count;
+    bool has_forgotten; /* There were older ones. */
+};
+
+/* Copies the latest of them, oldest first. They may be of ops that no harvest has had yet. */
+struct gt_recent_copy gt_reader_copy_recent(struct gt_reader *reader, struct gt_record *to,
+                                            uint32_t most);
 
 struct gt_turn {
     uint64_t records;

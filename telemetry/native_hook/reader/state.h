@@ -7,6 +7,7 @@
 #include "reader/busy.h"
 #include "reader/mapping.h"
 #include "reader/reader.h"
+#include "reader/tape.h"
 
 struct gt_op_state {
     struct gt_op_harvest fold; /* `totals` is as of the last harvest; a bad op has kind 0. */
@@ -60,6 +61,8 @@ struct gt_reader {
     struct gt_slowest slowest[GT_OP_FILL + 1];
     uint32_t kept_count;
     struct gt_record *kept;
+    struct gt_tape tape, harvested_tape;
+    struct gt_recent recent;
 
     struct gt_harvest harvest;
 };
@@ -104,6 +107,9 @@ void gt_harvest_counters(struct gt_reader *reader, uint32_t count);
 /* histogram.c. */
 void gt_exponential_add(struct gt_exponential *histogram, uint64_t ns, uint32_t weight);
 void gt_harvest_exponential(struct gt_reader *reader);
+
+/* tape.c. */
+void gt_harvest_tape(struct gt_reader *reader);
 
 /* slowest.c. Returns a duration that later launches of the record's op must reach to be kept. */
 uint64_t gt_keep_if_slowest(struct gt_slowest *slowest, const struct gt_record *record);

@@ -1,0 +1,1 @@
+"""The file that `--record` writes. docs/recordings.md describes it."""
