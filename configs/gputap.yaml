@@ -27,6 +27,9 @@
 # Further kernels to count as collectives rather than compute, by patterns of their names.
 #collectives: [my_all_reduce]
 
+# How long a process may hold device memory and launch nothing before that is a finding.
+idle_after_s: 600
+
 # Whole-device gauges from the driver: utilization, memory, power. false never loads NVML.
 device_gauges: true
 

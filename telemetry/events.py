@@ -104,12 +104,28 @@ class Histogram(Struct, frozen=True):
         return Histogram(self.bounds_ns, counts, self.sum_ns + other.sum_ns, exponential)
 
 
+class Shortage(Struct, frozen=True):
+    """The moment at which a request for memory failed for want of it."""
+
+    lifetime_ns: int  # The process's, until then.
+    requested_bytes: int
+    live_bytes: int
+    peak_bytes: int
+    free_bytes: int | None  # On the whole GPU, by the driver's word.
+    live_allocations: int  # This and the next are empty if the hook had no time to look.
+    largest: tuple[tuple[int, int], ...]  # Sizes of live allocations, and how many of each.
+    kernels: int  # Launched on the GPU until then; for pinned memory, on any.
+    granted_bytes: int  # The largest allocation since.
+
+
 class Memory(Struct, frozen=True):
     live_bytes: int
     peak_bytes: int
     allocations: int  # Those that succeeded.
     frees: int
     failures: dict[AllocationError, int]
+    capacity_bytes: int | None = None  # The whole GPU's.
+    shortage: Shortage | None = None  # The latest, of a device's kinds together.
 
 
 class Sharing(Struct, frozen=True):

@@ -33,6 +33,7 @@ GENERAL: dict[str, Parser] = {
     "counters": values.counters,
     "max_level": values.choice(*get_args(Level)),
     "collectives": values.patterns,
+    "idle_after_s": values.number(float, "seconds", 1, 604_800),
     "device_gauges": values.switch,
     "listen": addresses.listen_address,
     "profile": values.choice(*get_args(Profile)),

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from telemetry.errors import SegmentError
-from telemetry.events import Counter, Event, Level, Memory
+from telemetry.events import Counter, Event, Level
 from telemetry.native_hook import vocabulary as words
 from telemetry.native_hook.bindings import c, ffi, last_os_error, reader_library
 from telemetry.native_hook.histograms import histogram_of
+from telemetry.native_hook.memory_totals import memory_of
 from telemetry.native_hook.readings import (
     CounterReading,
     DeviceReading,
@@ -176,11 +177,7 @@ class SegmentReader:
         return DeviceReading(
             uuid=self._string(totals.uuid),
             model=self._string(totals.model),
-            memory={
-                kind: _memory(totals.memory[code])
-                for code, kind in words.MEMORY_KINDS.items()
-                if any(totals.memory[code].allocations)
-            },
+            memory=memory_of(device, self._harvest.header.started_ns),
             queues_created=totals.queues_created,
             queues_destroyed=totals.queues_destroyed,
             wait_ns=totals.wait_ns if totals.waits else None,
@@ -228,16 +225,3 @@ def _refused(path: str, refusal: int, version: int) -> Exception:
         )
     what = "is not a segment" if refusal == _native.GT_NOT_A_SEGMENT else "is damaged"
     return SegmentError(f"{path} {what}, so it is ignored; remove it")
-
-
-def _memory(totals: Any) -> Memory:
-    counts = totals.allocations
-    return Memory(
-        live_bytes=totals.live_bytes,
-        peak_bytes=max(totals.peak_bytes, totals.live_bytes),
-        allocations=counts[c.GT_SUCCEEDED],
-        frees=totals.frees,
-        failures={
-            error: counts[code] for code, error in words.ALLOCATION_ERRORS.items() if counts[code]
-        },
-    )

@@ -158,7 +158,8 @@ struct gt_layout {
     struct gt_table read_positions; /* uint64_t for each lane; the collector release-stores it. */
     struct gt_table records;        /* gt_record; a power of two for each lane, lane after lane. */
     struct gt_table counters;       /* gt_counter; may be absent. */
-    struct gt_table spare[6];
+    struct gt_table shortages;      /* gt_shortage for each device; may be absent. */
+    struct gt_table spare[5];
 };
 
 /* Written by the collector, and applied by the hook at its next heartbeat. */
@@ -217,6 +218,29 @@ struct gt_memory_totals {
     uint64_t allocations[GT_OUTCOME_SLOTS];
     uint64_t frees;
     uint64_t last_failed_bytes;
+    uint64_t capacity_bytes; /* The whole device's; 0 if unknown. */
+};
+
+enum {
+    GT_LARGEST_SIZES = 4,
+};
+
+/* The latest moment at which a request for a device's memory ended in GT_OUT_OF_MEMORY. */
+struct gt_shortage {
+    /* Such moments, times two; plus one while the rest changes. All are release-stored. A reader
+     * that finds it even, and the same after reading the rest, has a whole entry. */
+    uint64_t sequence;
+    uint64_t at_ns;
+    uint64_t requested_bytes;
+    uint64_t live_bytes;
+    uint64_t peak_bytes;
+    uint64_t free_bytes;    /* On the whole device, by the driver's word; 0 if unknown. */
+    uint64_t kernels;       /* Launched on the device until then; for GT_HOST, on any. */
+    uint64_t granted_bytes; /* The largest allocation since. It alone goes on changing. */
+    uint32_t kind;
+    uint32_t live_allocations; /* This and the next two are 0 if there was no time to look. */
+    uint64_t largest_bytes[GT_LARGEST_SIZES]; /* Of the live allocations, the largest first. */
+    uint32_t largest_counts[GT_LARGEST_SIZES];
     uint64_t reserved;
 };
 
@@ -340,6 +364,7 @@ struct gt_record {
 static_assert(sizeof(struct gt_header) == 448, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_control) == 64, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_device) == 320, "layout changed: raise GT_ABI_VERSION");
+static_assert(sizeof(struct gt_shortage) == 128, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_op) == 64, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_counter) == 32, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_queue) == 128, "layout changed: raise GT_ABI_VERSION");

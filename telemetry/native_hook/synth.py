@@ -57,6 +57,9 @@ class SyntheticGpu:
             table, len(ops), queue, launches.start, len(launches), start_ns, period_ns
         )
 
+    def set_capacity(self, size: int) -> None:
+        _native.gt_synth_capacity(self._device, size)
+
     def allocate(
         self,
         address: int,

@@ -18,6 +18,7 @@ struct gt_layout gt_plan_layout(uint64_t size)
     /* At 8 MiB: 8,192 ops, with 256 bytes of name for each. */
     uint64_t ops = gt_min(size / 1024, GT_MAX_OPS);
     layout.devices = place(&end, GT_MAX_DEVICES, sizeof(struct gt_device));
+    layout.shortages = place(&end, GT_MAX_DEVICES, sizeof(struct gt_shortage));
     layout.ops = place(&end, ops, sizeof(struct gt_op));
     layout.queues = place(&end, gt_min(ops / 8, GT_MAX_QUEUES), sizeof(struct gt_queue));
     layout.counters = place(&end, gt_min(ops / 2, GT_MAX_COUNTERS), sizeof(struct gt_counter));

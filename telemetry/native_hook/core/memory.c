@@ -8,6 +8,7 @@
 #include "core/map.h"
 #include "core/producer.h"
 #include "core/segment.h"
+#include "core/shortage.h"
 
 struct gt_claim {
     struct gt_allocation allocation;
@@ -29,6 +30,12 @@ static struct gt_memory_totals *totals_of(const struct gt_allocation *allocation
     return &gt_segment.devices[allocation->device].memory[allocation->kind];
 }
 
+void gt_memory_capacity(uint32_t device, uint64_t bytes)
+{
+    if (device != GT_HOST)
+        gt_raise(&gt_segment.devices[device].memory[GT_MEMORY_DEVICE].capacity_bytes, bytes);
+}
+
 void gt_memory_report(enum gt_record_type type, const struct gt_allocation *allocation,
                       enum gt_outcome outcome, uint64_t begin_ns)
 {
@@ -47,7 +54,7 @@ void gt_memory_report(enum gt_record_type type, const struct gt_allocation *allo
 }
 
 /* What we cannot remember we would never subtract, and it would look like a leak. */
-static bool remember(struct gt_claim *claim)
+static bool remember(struct gt_claim *claim, bool is_new)
 {
     struct gt_map *map = map_for(claim->allocation.flags);
     struct gt_memory_totals *totals = totals_of(&claim->allocation);
@@ -57,6 +64,8 @@ static bool remember(struct gt_claim *claim)
     bool kept = gt_map_put(map, claim->allocation.address, claim);
     if (kept)
         gt_raise(&totals->peak_bytes, gt_add(&totals->live_bytes, bytes) + bytes);
+    if (is_new)
+        gt_shortage_granted(&claim->allocation);
     pthread_mutex_unlock(&lock);
     return kept;
 }
@@ -82,8 +91,39 @@ static void add_to_live(const struct gt_allocation *allocation, uint64_t begin_n
     struct gt_claim *claim = malloc(sizeof *claim);
     if (claim)
         claim->allocation = *allocation;
-    if (claim && !remember(claim))
+    if (claim && !remember(claim, true))
         free(claim);
+}
+
+struct survey {
+    const struct gt_memory_totals *of;
+    struct gt_shortage draft;
+};
+
+static bool tally(uint64_t address, void *value, void *context)
+{
+    (void)address;
+    struct survey *survey = context;
+    for (const struct gt_claim *claim = value; claim; claim = claim->earlier) {
+        if (totals_of(&claim->allocation) == survey->of)
+            gt_shortage_tally(&survey->draft, claim->allocation.bytes);
+    }
+    return false;
+}
+
+/* Now, since the process is about to free what it can, or to end. */
+static void keep_shortage(const struct gt_allocation *refused)
+{
+    struct survey survey = {.of = totals_of(refused)};
+    pthread_mutex_lock(&lock);
+    uint64_t begin_ns = gt_now_ns();
+    if (gt_shortage_may_survey()) {
+        gt_map_sweep(&by_address, tally, &survey);
+        gt_map_sweep(&by_handle, tally, &survey);
+        gt_map_sweep(&by_registered_address, tally, &survey);
+    }
+    gt_shortage_publish(&survey.draft, refused, begin_ns);
+    pthread_mutex_unlock(&lock);
 }
 
 void gt_memory_allocated(const struct gt_allocation *allocation, enum gt_outcome outcome,
@@ -95,6 +135,8 @@ void gt_memory_allocated(const struct gt_allocation *allocation, enum gt_outcome
         add_to_live(allocation, begin_ns);
     else
         gt_store(&totals->last_failed_bytes, allocation->bytes);
+    if (outcome == GT_OUT_OF_MEMORY)
+        keep_shortage(allocation);
     gt_add(&totals->allocations[outcome], 1);
     gt_memory_report(GT_RECORD_ALLOC, allocation, outcome, begin_ns);
 }
@@ -115,7 +157,7 @@ struct gt_claim *gt_memory_claim(uint64_t address, uint32_t flags)
 void gt_memory_settle(struct gt_claim *claim, bool freed, uint64_t begin_ns)
 {
     GT_KEEP_ERRNO;
-    if (claim && (freed || !remember(claim)))
+    if (claim && (freed || !remember(claim, false)))
         release(claim, begin_ns);
 }
 

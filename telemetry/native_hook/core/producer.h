@@ -181,7 +181,11 @@ struct gt_allocation {
     uint32_t device;
     uint32_t flags;
     enum gt_memory_kind kind;
+    uint64_t free_bytes; /* With GT_OUT_OF_MEMORY: what the whole device has left; 0 if unknown. */
 };
+
+/* How much memory the whole device has. */
+void gt_memory_capacity(uint32_t device, uint64_t bytes);
 
 void gt_memory_allocated(const struct gt_allocation *allocation, enum gt_outcome outcome,
                          uint64_t begin_ns);

@@ -82,6 +82,7 @@ static void fill_in(struct gt_header *header, uint64_t size, const struct gt_set
         .layout = layout,
         .strings = gt_table_at(header, layout.strings),
         .devices = gt_table_at(header, layout.devices),
+        .shortages = gt_table_at(header, layout.shortages),
         .ops = gt_table_at(header, layout.ops),
         .queues = gt_table_at(header, layout.queues),
         .counters = gt_table_at(header, layout.counters),

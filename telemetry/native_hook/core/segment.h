@@ -12,6 +12,7 @@ struct gt_segment {
     struct gt_layout layout; /* Our own copy: no index is taken from shared memory. */
     char *strings;
     struct gt_device *devices;
+    struct gt_shortage *shortages;
     struct gt_op *ops;
     struct gt_queue *queues;
     struct gt_counter *counters;

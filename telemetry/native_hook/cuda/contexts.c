@@ -28,7 +28,11 @@ static uint32_t describe_device(CUdevice ordinal)
         bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
         end += snprintf(end, 4, starts_group ? "-%02x" : "%02x", (uint8_t)uuid.bytes[i]);
     }
-    return gt_device(id, model);
+    uint32_t device = gt_device(id, model);
+    size_t capacity;
+    if (gt_driver.cuDeviceTotalMem(&capacity, ordinal) == CUDA_SUCCESS)
+        gt_memory_capacity(device, capacity);
+    return device;
 }
 
 uint32_t gt_device_of(CUdevice ordinal)

@@ -5,6 +5,29 @@
 
 #include "calls.h"
 
+/* The driver tells only of the current context's device. */
+static uint64_t free_bytes_of(uint32_t device)
+{
+    const struct gt_context *context = gt_context(NULL);
+    if (!context || context->device != device)
+        return 0;
+    size_t free_bytes, capacity;
+    struct gt_visit visit = gt_enter(context->handle); /* Lest the question end a capture. */
+    bool told = visit.entered && gt_driver.cuMemGetInfo(&free_bytes, &capacity) == CUDA_SUCCESS;
+    gt_leave(visit);
+    return told ? free_bytes : 0;
+}
+
+void gt_report_allocation(struct gt_allocation *allocation, CUresult result, uint64_t begin_ns)
+{
+    enum gt_outcome outcome = result == CUDA_SUCCESS ? GT_SUCCEEDED : GT_FAILED;
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        outcome = GT_OUT_OF_MEMORY;
+    if (outcome == GT_OUT_OF_MEMORY && allocation->kind == GT_MEMORY_DEVICE)
+        allocation->free_bytes = free_bytes_of(allocation->device);
+    gt_memory_allocated(allocation, outcome, begin_ns);
+}
+
 void gt_before_allocate(struct gt_allocate_call *call)
 {
     if (call->array && !call->bytes)
@@ -59,7 +82,7 @@ void gt_after_allocate(struct gt_allocate_call *call, CUresult result)
         if (call->from_pool)
             locate(&allocation);
     }
-    gt_memory_allocated(&allocation, gt_outcome_of(result), call->begin_ns);
+    gt_report_allocation(&allocation, result, call->begin_ns);
 }
 
 void gt_before_free(struct gt_free_call *call)

@@ -4,11 +4,6 @@
 
 #include "driver.h"
 
-static inline enum gt_outcome gt_outcome_of(CUresult result)
-{
-    if (result == CUDA_SUCCESS)
-        return GT_SUCCEEDED;
-    return result == CUDA_ERROR_OUT_OF_MEMORY ? GT_OUT_OF_MEMORY : GT_FAILED;
-}
+void gt_report_allocation(struct gt_allocation *allocation, CUresult result, uint64_t begin_ns);
 
 #endif

@@ -79,7 +79,7 @@ void gt_after_create_physical(struct gt_create_physical_call *call, CUresult res
         .kind = on_device ? GT_MEMORY_DEVICE : GT_MEMORY_PINNED,
     };
     if (result != CUDA_SUCCESS || (allocation.address = (uintptr_t)add(*call->handle)))
-        gt_memory_allocated(&allocation, gt_outcome_of(result), call->begin_ns);
+        gt_report_allocation(&allocation, result, call->begin_ns);
 }
 
 void gt_after_retain_physical(struct gt_retain_physical_call *call, CUresult result)

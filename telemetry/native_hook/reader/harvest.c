@@ -3,8 +3,7 @@
 
 #include "reader/state.h"
 
-/* Word by word, since the hook is changing them and memcpy may tear one. */
-static void copy_words(void *to, const void *from, size_t bytes)
+void gt_copy_words(void *to, const void *from, size_t bytes)
 {
     for (size_t offset = 0; offset < bytes; offset += sizeof(uint64_t)) {
         uint64_t word = gt_load_acquire((const uint64_t *)((const char *)from + offset));
@@ -18,7 +17,7 @@ static void harvest_header(struct gt_reader *reader)
     struct gt_harvest *harvest = &reader->harvest;
     size_t fixed = offsetof(struct gt_header, level);
     harvest->header = reader->header;
-    copy_words((char *)&harvest->header + fixed, (char *)shared + fixed, sizeof *shared - fixed);
+    gt_copy_words((char *)&harvest->header + fixed, (char *)shared + fixed, sizeof *shared - fixed);
     harvest->invalid = reader->invalid;
     harvest->not_kept = reader->not_kept;
 }
@@ -35,7 +34,7 @@ static void harvest_devices(struct gt_reader *reader)
             .kernel_duration = device->kernel_duration,
             .queue_delay = device->queue_delay,
         };
-        copy_words(&device->harvest.totals, &shared[i], sizeof shared[i]);
+        gt_copy_words(&device->harvest.totals, &shared[i], sizeof shared[i]);
         reader->harvest.devices[i] = &device->harvest;
     }
     reader->harvest.device_count = reader->device_count;
@@ -134,6 +133,7 @@ const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader)
     gt_harvest_counters(reader, counters);
     harvest_header(reader);
     harvest_devices(reader);
+    gt_harvest_shortages(reader);
     gt_harvest_place(reader);
     gt_harvest_exponential(reader);
     harvest_queues(reader);

@@ -24,6 +24,7 @@ static bool is_well_formed(const struct gt_header *header, uint64_t file_size)
     return header->size == file_size && file_size <= GT_MAX_SEGMENT_BYTES &&
            fits(header, layout->strings, 1, GT_MAX_STRING_TABLE_BYTES) &&
            fits(header, layout->devices, sizeof(struct gt_device), GT_MAX_DEVICES) &&
+           fits(header, layout->shortages, sizeof(struct gt_shortage), GT_MAX_DEVICES) &&
            fits(header, layout->ops, sizeof(struct gt_op), GT_MAX_OPS) &&
            fits(header, layout->queues, sizeof(struct gt_queue), GT_MAX_QUEUES) &&
            fits(header, layout->counters, sizeof(struct gt_counter), GT_MAX_COUNTERS) &&

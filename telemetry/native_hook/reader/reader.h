@@ -96,6 +96,7 @@ struct gt_device_harvest {
     struct gt_suspects suspects; /* Of the queue that `oldest_ns` is from. */
     struct gt_histogram kernel_duration;
     struct gt_histogram queue_delay;
+    struct gt_shortage shortage; /* Its `sequence` is 0 if there has been none. */
 };
 
 /* Cumulative unless it says otherwise. Valid until the reader's next harvest. */

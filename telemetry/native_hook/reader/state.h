@@ -25,6 +25,7 @@ struct gt_device_state {
     struct gt_histogram kernel_duration;
     struct gt_histogram queue_delay;
     struct gt_busy busy, long_busy;
+    struct gt_shortage shortage; /* The last that was whole. */
     struct gt_device_harvest harvest;
 };
 
@@ -103,6 +104,12 @@ static inline void gt_announce_drain(struct gt_reader *reader)
 
 /* counters.c. `count` is the header's, from before the tables were last learnt. */
 void gt_harvest_counters(struct gt_reader *reader, uint32_t count);
+
+/* harvest.c. Word by word, since the hook is changing them and memcpy may tear one. */
+void gt_copy_words(void *to, const void *from, size_t bytes);
+
+/* shortages.c. Once the devices are harvested. */
+void gt_harvest_shortages(struct gt_reader *reader);
 
 /* histogram.c. */
 void gt_exponential_add(struct gt_exponential *histogram, uint64_t ns, uint32_t weight);

@@ -58,6 +58,11 @@ void gt_synth_launch(struct gt_op *op, struct gt_queue *queue, uint64_t dispatch
     gt_complete(op, &record);
 }
 
+void gt_synth_capacity(uint32_t device, uint64_t bytes)
+{
+    gt_memory_capacity(device, bytes);
+}
+
 void gt_synth_allocate(uint32_t device, enum gt_memory_kind kind, uint64_t address, uint64_t bytes,
                        enum gt_outcome outcome)
 {

@@ -20,6 +20,7 @@ struct gt_op *gt_synth_copy_op(uint32_t device, enum gt_direction direction, uin
 void gt_synth_launch(struct gt_op *op, struct gt_queue *queue, uint64_t dispatch_ns,
                      uint64_t begin_ns, uint64_t end_ns, uint64_t size);
 
+void gt_synth_capacity(uint32_t device, uint64_t bytes);
 void gt_synth_allocate(uint32_t device, enum gt_memory_kind kind, uint64_t address, uint64_t bytes,
                        enum gt_outcome outcome);
 void gt_synth_free(uint64_t address);

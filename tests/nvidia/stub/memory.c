@@ -11,6 +11,24 @@ static struct range {
 } pinned[64];
 static size_t pinned_count;
 
+API cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+{
+    *bytes = CAPACITY;
+    return CUDA_SUCCESS;
+}
+
+/* Allocations are not added up, so a test says what is left. */
+API cuMemGetInfo_v2(size_t *free_bytes, size_t *capacity)
+{
+    LOCKED;
+    if (breaks_capture())
+        return CAPTURE_UNSUPPORTED;
+    const char *left = getenv("STUB_FREE_BYTES");
+    *capacity = CAPACITY;
+    *free_bytes = left ? strtoull(left, NULL, 10) : CAPACITY;
+    return CUDA_SUCCESS;
+}
+
 API cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 {
     static uint64_t used;

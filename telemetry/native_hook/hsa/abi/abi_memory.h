@@ -9,6 +9,8 @@
     X(HSA_STATUS_ERROR, 0x1000)                                                                    \
     X(HSA_STATUS_ERROR_INVALID_ALLOCATION, 0x1003)                                                 \
     X(HSA_AMD_MEMORY_POOL_INFO_SEGMENT, 0)                                                         \
+    X(HSA_AMD_MEMORY_POOL_INFO_SIZE, 2)                                                            \
+    X(HSA_AMD_AGENT_INFO_MEMORY_AVAIL, 0xa015)                                                     \
     X(HSA_AMD_SEGMENT_READONLY, 1)                                                                 \
     X(HSA_AMD_SEGMENT_GROUP, 3)                                                                    \
     X(HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, 0)                                                    \

@@ -9,9 +9,10 @@ enum {
     TEXT_BYTES = 65, /* The runtime writes 64 at most, not always terminated. */
 };
 
-static struct gt_map gpus;  /* Agent to device index, which is never GT_HOST. */
-static struct gt_map pools; /* To gt_hsa_pool. A pool's handle is also its region's. */
-static uint64_t cpu;        /* The first CPU agent. */
+static struct gt_map gpus;              /* Agent to device index, which is never GT_HOST. */
+static struct gt_map pools;             /* To gt_hsa_pool. A pool's handle is also its region's. */
+static uint64_t cpu;                    /* The first CPU agent. */
+static uint64_t agents[GT_MAX_DEVICES]; /* By device index. */
 
 static uint32_t agent_number(uint64_t agent, uint32_t attribute)
 {
@@ -74,11 +75,20 @@ static bool cpu_can_read(uint64_t pool)
     return access_of(cpu, pool) != GT_HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
 }
 
+static void note_capacity(uint64_t handle, const struct gt_hsa_pool *pool)
+{
+    size_t bytes = 0;
+    gt_hsa.amd_memory_pool_get_info(handle, GT_HSA_AMD_MEMORY_POOL_INFO_SIZE, &bytes);
+    if (pool->flags & GT_MEMORY_COARSE_GRAINED)
+        gt_memory_capacity(pool->device, bytes);
+}
+
 static gt_hsa_status note_pool(uint64_t handle, void *device)
 {
     struct gt_hsa_pool *pool = gt_hsa_pool(handle) ? NULL : malloc(sizeof *pool);
     if (pool) {
         *pool = (struct gt_hsa_pool){*(uint32_t *)device, pool_flags(handle), cpu_can_read(handle)};
+        note_capacity(handle, pool);
         if (!gt_map_put(&pools, handle, pool))
             free(pool);
     }
@@ -90,6 +100,7 @@ static gt_hsa_status note_agent(uint64_t agent, void *unused)
     (void)unused;
     bool is_gpu = agent_number(agent, GT_HSA_AGENT_INFO_DEVICE) == GT_HSA_DEVICE_TYPE_GPU;
     uint32_t device = is_gpu ? identify_gpu(agent) : GT_HOST;
+    agents[device] = agent;
     if (is_gpu && (device == GT_HOST || !gt_map_put(&gpus, agent, (void *)(uintptr_t)device)))
         gt_degrade(GT_STATE_NO_KERNELS, "there is no room to trace all of this process's GPUs");
     else
@@ -121,6 +132,14 @@ void gt_hsa_detach_agents(void)
 uint32_t gt_hsa_device(uint64_t agent)
 {
     return agent ? (uintptr_t)gt_map_get(&gpus, agent) : GT_HOST;
+}
+
+uint64_t gt_hsa_free_bytes(uint32_t device)
+{
+    uint64_t bytes = 0;
+    if (device != GT_HOST)
+        gt_hsa.agent_get_info(agents[device], GT_HSA_AMD_AGENT_INFO_MEMORY_AVAIL, &bytes);
+    return bytes;
 }
 
 const struct gt_hsa_pool *gt_hsa_pool(uint64_t handle)

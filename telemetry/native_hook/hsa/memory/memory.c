@@ -19,8 +19,11 @@ void gt_hsa_allocated(const struct gt_allocation *allocation, gt_hsa_status stat
     /* The runtime says this of more than a pool can ever give, and of a pool that gives nothing. */
     bool too_large = status == GT_HSA_STATUS_ERROR_INVALID_ALLOCATION &&
                      !(allocation->flags & GT_MEMORY_GROUP_SEGMENT);
-    gt_memory_allocated(allocation, too_large ? GT_OUT_OF_MEMORY : gt_hsa_outcome(status),
-                        begin_ns);
+    enum gt_outcome outcome = too_large ? GT_OUT_OF_MEMORY : gt_hsa_outcome(status);
+    struct gt_allocation reported = *allocation;
+    if (outcome == GT_OUT_OF_MEMORY)
+        reported.free_bytes = gt_hsa_free_bytes(allocation->device);
+    gt_memory_allocated(&reported, outcome, begin_ns);
 }
 
 struct gt_allocation gt_hsa_allocation(struct gt_hsa_pool pool, uint32_t flags, uint64_t address,

@@ -15,6 +15,8 @@ void gt_hsa_attach_agents(void);
 void gt_hsa_detach_agents(void);
 /* GT_HOST for whatever is not a GPU. */
 uint32_t gt_hsa_device(uint64_t agent);
+/* What the whole device has left; 0 if unknown. */
+uint64_t gt_hsa_free_bytes(uint32_t device);
 /* NULL if `handle` is neither a pool nor a region. */
 const struct gt_hsa_pool *gt_hsa_pool(uint64_t handle);
 /* Likewise, for a handle that the runtime gave: imported memory may be in a pool that no agent
