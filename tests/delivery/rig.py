@@ -1,5 +1,6 @@
 """A span sender in this process, with its files, and a backend that is only a list."""
 
+import math
 from collections import Counter
 from contextlib import asynccontextmanager
 
@@ -17,7 +18,8 @@ from tests.export.batches import batch, launch
 class Backend:
     """Stands for an Endpoint. While it is down, a request waits."""
 
-    def __init__(self, *, up=True):
+    def __init__(self, *, up=True, silent=False):
+        self.silent = silent  # It stores a request, and never answers.
         self.up, self.closing, self.rejects, self.requests = up, False, 0, []
 
     async def deliver(self, parts, on_answer):
@@ -26,7 +28,7 @@ class Backend:
                 raise GaveUpError
             await trio.sleep(0.002)
         self.receive(parts)
-        await trio.lowlevel.checkpoint()
+        await trio.sleep(math.inf if self.silent else 0)
         on_answer(parts, min(self.rejects, sum(part.items for part in parts)))
 
     def receive(self, parts):

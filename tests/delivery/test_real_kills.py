@@ -125,6 +125,7 @@ async def test_with_the_real_collector_down_and_then_back(tmp_path, seed):
     )
     async with drill.collecting():
         await drill.work(1000, 0.5)
+        await drill.work(1000, 0.1)
         await until(lambda: list(tmp_path.glob("spool/*/*")))
     with ExitStack() as stack:
         starting = running_collector(tmp_path, addresses=addresses)

@@ -73,6 +73,26 @@ async def test_a_full_spool_drops_a_floods_oldest_and_spares_a_quiet_process(tmp
     assert life.lost == {"flood": {"span_queue_full": kept[0] // 1000 * 1004}}
 
 
+@pytest.mark.parametrize("from_spool", [False, True])
+async def test_a_request_that_may_have_arrived_is_never_dropped_as_lost(
+    tmp_path, monkeypatch, from_spool
+):
+    if from_spool:
+        await spooled(tmp_path, lasting=False)
+    backend = Backend(silent=True)
+    async with living(tmp_path, backend, GPUTAP_SHUTDOWN_TIMEOUT_S="0.6") as life:
+        life.launch("p", 0 if from_spool else 600)
+        await until(lambda: backend.requests)
+    monkeypatch.setattr(spool, "MAX_FILES", 1)
+    backend.up = backend.silent = False
+    async with living(tmp_path, backend) as life:
+        life.launched["p"] = 1000
+        life.launch("p", 8000)
+        await until(lambda: "span_queue_full" in life.delivery.spans.lost)
+        backend.up = True
+    assert (life.delivery.spans.sent, spool_files(tmp_path)) == (len(backend.ids()), [])
+
+
 async def test_a_spell_of_refusals_does_not_burn_through_the_spool(tmp_path, monkeypatch):
     await spooled(tmp_path, 20_000)
     monkeypatch.setattr(endpoint, "FIRST_BACKOFF_S", 600)
@@ -99,7 +119,7 @@ async def test_memory_is_bounded_in_bytes_even_by_traces_of_one_event(tmp_path, 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped"])
 async def test_a_damaged_file_is_read_up_to_the_damage(tmp_path, caplog, damage):
-    await spooled(tmp_path)
+    await spooled(tmp_path, lasting=False)
     (file,) = spool_files(tmp_path)
     data = bytearray(file.read_bytes())
     data[len(data) // 2] ^= 1

@@ -86,7 +86,11 @@ class Backlog:
         if not self._sending and self._memory:
             traces, parts = await self._take_from_memory()
             self._sending = Request(parts, traces=traces)
-            self._ledger.note_request(parts)
+        if self._sending:
+            # It may arrive unanswered, so it must not be where it can be dropped and called lost.
+            if self._ledger.note_request(self._sending.parts) and self._spool:
+                self._spool.disown(self._sending)
+            self._ledger.save()
         return self._sending
 
     def settle(self, request: Request, *, refused: bool = False) -> None:
@@ -116,8 +120,10 @@ class Backlog:
         while not self._stowing:
             self.wake()
             await self._tend_or_wait(spool)
-        if self._sending and not self._sending.files and await spool.store(self._sending.parts):
-            self.settle(self._sending)
+        if self._sending and not self._sending.files:
+            is_copy = self._ledger.books.has_request
+            if await spool.store(self._sending.parts, as_copy=is_copy) and not is_copy:
+                self.settle(self._sending)
         while self._memory and await self._spill(spool):
             pass
         await spool.sweep()

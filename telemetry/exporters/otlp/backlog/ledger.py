@@ -1,7 +1,7 @@
 """Counts each span as waiting, sent or lost, in a way that a kill at any moment cannot upset.
 
 Three rules make it so. No span leaves memory, for the backend or the spool, before the saved books
-call it waiting. A span that is on its way is in the journal or the spool until its answer is saved.
+call it waiting. A span that is on its way stays in the journal until its answer is saved.
 And no count is shown before it is saved. So whatever the books call waiting, and the next collector
 cannot find, was never sent.
 """
@@ -127,9 +127,10 @@ class Ledger:
             elif missing:
                 self.produce(instance_id, -missing)
 
-    def note_request(self, parts: list[Part]) -> None:
+    def note_request(self, parts: list[Part]) -> bool:
+        """Returns whether the journal has it. It counts from the next save."""
         self.books.has_request = self._journal.write_request(parts)
-        self.save()
+        return self.books.has_request
 
     def read_request(self) -> list[Part]:
         return self._journal.read_request() if self.books.has_request else []

@@ -46,7 +46,7 @@ class Spool:
         self._folder = folder
         self._ledger = ledger
         self._files: FairQueue[SpoolFile] = FairQueue(max_bytes, MAX_FILES)
-        self._lent: set[SpoolFile] = set()  # Out of the queue, in a request that has no answer yet.
+        self._lent: set[SpoolFile] = set()  # Out of the queue: of a request that has no answer yet.
         self._to_remove = list(ledger.books.void_files)
         self._stamp = 0
         self._warned = self._in_thread = False
@@ -66,7 +66,8 @@ class Spool:
     def spans(self) -> Counter[str]:
         spans: Counter[str] = Counter()
         for file in (*self._files, *self._lent):
-            spans[file.instance_id] += file.spans
+            if file.name not in self._ledger.books.void_files:
+                spans[file.instance_id] += file.spans
         return spans
 
     async def open(self) -> None:
@@ -85,8 +86,8 @@ class Spool:
         if not self._in_thread:  # One that the disk holds up may yet use the folder.
             self._folder.close()
 
-    async def store(self, parts: list[Part]) -> bool:
-        """All or none. The caller saves the ledger, which is what makes them count."""
+    async def store(self, parts: list[Part], *, as_copy: bool = False) -> bool:
+        """All or none. They count from the ledger's next save; a copy, only if that is lost."""
         written = self._lay_out(parts)
         names = [file.name for file, _ in written]
         self._ledger.void(names)
@@ -98,6 +99,9 @@ class Spool:
             self._to_remove += names
             self._fail(error)
             return False
+        if as_copy:
+            self._lent.update(file for file, _ in written)
+            return True
         self._ledger.unvoid(names)
         for file, _ in written:
             self._files.add(file, file.instance_id, file.size)
@@ -140,11 +144,18 @@ class Spool:
         return Request(parts, files)
 
     def settle(self, request: Request) -> None:
-        unreadable: Counter[str] = Counter()
+        self.disown(request)
         for file in request.files:
-            unreadable[file.instance_id] += file.spans
             self._lent.remove(file)
             self._discard(file)
+
+    def disown(self, request: Request) -> None:
+        """Makes its files mere copies, and counts what could not be read of them as lost."""
+        unreadable: Counter[str] = Counter()
+        for file in request.files:
+            if file.name not in self._ledger.books.void_files:
+                unreadable[file.instance_id] += file.spans
+        self._ledger.void(file.name for file in request.files)
         for instance_id, spans in (unreadable - spans_by_process(request.parts)).items():
             self._ledger.lose(instance_id, UNREADABLE, spans)
             self._warn("some files of the spool in %s are damaged; check its disk")
