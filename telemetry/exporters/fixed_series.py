@@ -19,6 +19,10 @@ def of_process(batch: Batch) -> Iterator[Reading]:
         yield instruments.HOOK_STATUS, {"gputap.hook.state": state}, int(state == current)
     for cause, count in batch.lost.items():
         yield instruments.EVENTS_LOST, {"gputap.loss.cause": cause}, count
+    holding = dict.fromkeys(batch.cleared, 0) | {finding.key: 1 for finding in batch.findings}
+    for (kind, gpu), holds in holding.items():
+        where = {"hw.id": gpu} if gpu else {}
+        yield instruments.FINDING_ACTIVE, where | {"gputap.finding.kind": kind}, holds
 
 
 def of_device(batch: Batch, device: Device) -> list[Reading]:

@@ -28,6 +28,7 @@ def test_the_table_of_metrics_is_what_is_exported():
     rows = re.findall(r"(?m)^\| `(gputap\.\S+)` \| (.+?) \| `(\S+)` \| (?:(`.+?`) )?\|", MANUAL)
     exported = {}
     totals = batch(busy_device(), lost={"ring_full": 1}, collectives=COLLECTIVES)
+    totals = replace(totals, cleared=(("stuck", GPU),))
     for point in ProcessPoints().update(totals):
         exported.setdefault(point.instrument, set()).update(point.attributes.keys() - {"hw.id"})
     assert sorted(rows) == sorted(

@@ -10,6 +10,7 @@ import trio
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
+from telemetry.exporters.finding_changes import FindingChanges
 from telemetry.exporters.keeper import Keeper
 from telemetry.exporters.otlp.ended_queue import EndedQueue
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
@@ -53,10 +54,13 @@ class MetricSender:
         self._due: dict[str, ProcessMetrics] = {}  # Of the running.
         self._sending_gauges = trio.CancelScope()
         self._closed = False
+        self._finding_changes = FindingChanges()
         self._sleeper = trio.lowlevel.ParkingLot()
 
     def put(self, batch: Batch) -> None:
         instance_id, now = batch.process.instance_id, trio.current_time()
+        if self._finding_changes.add(batch):
+            self._due_at.pop(instance_id, None)  # An alert should not wait for the interval.
         if process := self._processes.get(instance_id):
             self._delivery.processes_pending += not process.behind
             process.put(batch)
