@@ -138,6 +138,15 @@ class Sharing(Struct, frozen=True):
     graphs: frozenset[str] = frozenset()
 
 
+class HostCopies(Struct, frozen=True, gc=False):
+    """Those of the copies between the host and a GPU, outside graphs, that are slow by nature."""
+
+    pageable: int = 0
+    pageable_bytes: int = 0
+    tiny: int = 0  # Of under 64 KiB. A copy may be both.
+    tiny_bytes: int = 0
+
+
 class Device(Struct, frozen=True):
     """One process's totals on one GPU; or, with an empty `id`, those that belong to no GPU."""
 
@@ -166,6 +175,9 @@ class Device(Struct, frozen=True):
     oldest_suspects: tuple[str, ...] = ()
     oldest_suspects_complete: bool = False  # It is none but these.
     sharing: Sharing = Sharing()
+    waits: int = 0  # The calls that `wait_ns` is from.
+    host_copies: HostCopies = HostCopies()
+    quiet_ns: int = 0  # Traced time since the batch that showed its last launch of any kind.
 
     @property
     def oldest_is_certain(self) -> bool:

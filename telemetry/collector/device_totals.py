@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from telemetry.collector.checkpoint.saved import SavedDevice, SavedHistogram, SavedOp
 from telemetry.collector.counter_totals import CounterTotals
 from telemetry.collector.estimate import BusyTime, OpTime
+from telemetry.collector.habits import Habits
 from telemetry.events import A_COPY, A_FILL, Device, Direction, Work, WorkKind
 from telemetry.names import exportable
 from telemetry.native_hook.readings import DeviceReading, NewOp, OpReading
@@ -30,6 +31,7 @@ class DeviceTotals:
         self.counters = CounterTotals()
         self._earlier, self._latest = earlier, first
         self._awaited = 0
+        self._habits = Habits()
         self._model = exportable(first.model)
         self._ops: dict[int, _Op] = {}
         self._namesakes: defaultdict[tuple[WorkKind, str], list[OpTime]] = defaultdict(list)
@@ -48,6 +50,7 @@ class DeviceTotals:
         time = OpTime(earlier, in_graph=op.in_graph, sampled=op.sampled)
         self._ops[op.number] = (op.kind, name, time, self._namesakes[op.kind, name])
         self._namesakes[op.kind, name].append(time)
+        self._habits.add_op(op)
         if op.kind in _TRANSFERS:
             self._bytes_inexact |= op.inexact
         else:
@@ -56,6 +59,7 @@ class DeviceTotals:
 
     def update_op(self, reading: OpReading, set_aside: int) -> None:
         _, _, time, _ = self._changed[reading.number] = self._ops[reading.number]
+        self._habits.update_op(reading, time.launches)
         self._awaited -= time.awaited
         time.update(reading, set_aside)
         self._awaited += time.awaited
@@ -178,6 +182,9 @@ class DeviceTotals:
             fills=sum(self._work["fill"].values(), Work()),
             bytes_inexact=self._bytes_inexact,
             counters=counters,
+            waits=reading.waits,
+            host_copies=self._habits.host_copies(),
+            quiet_ns=self._habits.quiet_ns(traced_ns),
             oldest_suspects=tuple(dict.fromkeys(map(_suspects_name, suspects))),
             oldest_suspects_complete=reading.suspects_complete,
         )

@@ -21,7 +21,7 @@ class OpTime:
         self.pending = 0  # Untimed launches that could have an estimate, and have none yet.
         self.mean_ns = earlier.mean_ns
         self.in_graph, self._sampled, self._earlier = in_graph, sampled, earlier
-        self._launches, self._bytes = earlier.launches, earlier.bytes
+        self.launches, self._bytes = earlier.launches, earlier.bytes
         self.timed, self._timed_ns = earlier.timed, earlier.timed_ns
         self._estimated, self._estimated_ns = earlier.estimated, earlier.estimated_ns
         self._untimed_before, self._awaited_before = earlier.untimed_before, earlier.awaited_before
@@ -31,7 +31,7 @@ class OpTime:
 
     @property
     def has_untimed(self) -> bool:
-        return self._launches > self._expected
+        return self.launches > self._expected
 
     @property
     def _expected(self) -> int:
@@ -40,11 +40,11 @@ class OpTime:
     @property
     def work(self) -> Work:
         return Work(
-            self._launches,
+            self.launches,
             self._bytes,
             self.timed,
             self._estimated,
-            self._launches if self.in_graph else 0,
+            self.launches if self.in_graph else 0,
             self._timed_ns + self._estimated_ns if self.timed else None,
             self.timed if self.in_graph else 0,
         )
@@ -56,8 +56,8 @@ class OpTime:
 
     def update(self, reading: OpReading, set_aside: int) -> None:
         """`set_aside` samples have been taken out of `reading`."""
-        if reading.launches > self._launches:
-            self._launches = reading.launches
+        if reading.launches > self.launches:
+            self.launches = reading.launches
         if reading.bytes > self._bytes:
             self._bytes = reading.bytes
         timed = self._earlier.timed + reading.timed
@@ -89,7 +89,7 @@ class OpTime:
 
     def saved(self) -> SavedOp:
         return SavedOp(
-            self._launches,
+            self.launches,
             self._bytes,
             self.timed,
             self._timed_ns,
@@ -106,7 +106,7 @@ class OpTime:
         awaited = expected - self.timed - self._awaited_before
         self.awaited = awaited if awaited > -self._written_off else -self._written_off
         if self.timed and self._sampled:
-            untimed = self._launches - expected - self._untimed_before
+            untimed = self.launches - expected - self._untimed_before
             self.pending = untimed - self._estimated if untimed > self._estimated else 0
 
 

@@ -168,6 +168,7 @@ class SegmentReader:
             in_graph=bool(totals.flags & c.GT_OP_IN_GRAPH),
             inexact=bool(totals.flags & c.GT_OP_INEXACT),
             sampled=not totals.flags & (c.GT_OP_IN_GRAPH | c.GT_OP_UNTIMED),
+            pageable=bool(totals.flags & c.GT_OP_PAGEABLE),
         )
 
     def _device(self, index: int) -> DeviceReading:
@@ -181,6 +182,7 @@ class SegmentReader:
             queues_created=totals.queues_created,
             queues_destroyed=totals.queues_destroyed,
             wait_ns=totals.wait_ns if totals.waits else None,
+            waits=totals.waits,
             busy_ns=device.busy_ns,
             last_end_ns=device.last_end_ns,
             unfinished=device.unfinished,

@@ -44,6 +44,7 @@ class NewOp(Struct, frozen=True):
     in_graph: bool
     inexact: bool
     sampled: bool = True  # Its timed launches can stand for the others.
+    pageable: bool = False
 
 
 class LongSamples(Struct, frozen=True, gc=False):
@@ -98,6 +99,7 @@ class DeviceReading(Struct, frozen=True):
     suspects_complete: bool = False
     long_busy_ns: int = 0
     last_begin_ns: int = 0
+    waits: int = 0
 
 
 class Reading(Struct, frozen=True):

@@ -92,6 +92,7 @@ enum gt_op_flag {
     GT_OP_IN_GRAPH = 1, /* Runs as a graph's node, so its time is part of that graph's. */
     GT_OP_INEXACT = 2,  /* A graph with uncounted nodes, or a copy or fill of unknown size. */
     GT_OP_UNTIMED = 4,  /* Is never sampled, and so has no estimate, but may be timed at full. */
+    GT_OP_PAGEABLE = 8, /* A copy whose host memory the runtime has to stage or pin. */
 };
 
 enum gt_direction {

@@ -39,9 +39,12 @@ class SyntheticGpu:
         code = words.code_of(kind, words.WORK_KINDS)
         return _native.gt_synth_named_op(code, self._device, name, len(name))
 
-    def copy_op(self, direction: Direction, size: int) -> Op:
+    def copy_op(self, direction: Direction, size: int, *, pageable: bool = False) -> Op:
         code = words.code_of(direction, words.DIRECTIONS)
-        return _native.gt_synth_copy_op(self._device, code, size)
+        return _native.gt_synth_copy_op(self._device, code, size, pageable)
+
+    def waited(self, duration_ns: int) -> None:
+        _native.gt_synth_waited(self._device, duration_ns)
 
     def launch(
         self, op: Op, queue: Queue, dispatch_ns: int, begin_ns: int, end_ns: int, size: int = 1

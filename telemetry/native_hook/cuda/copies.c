@@ -7,7 +7,7 @@ void gt_before_copy(struct gt_copy_call *call)
         return;
     struct gt_route route = gt_route(&call->copy, launch->stream->context);
     bool may_block = call->blocking || route.pageable;
-    uint8_t flags = may_block ? GT_OP_UNTIMED : 0;
+    uint8_t flags = (may_block ? GT_OP_UNTIMED : 0) | (route.pageable ? GT_OP_PAGEABLE : 0);
     launch->op = gt_copy_op(route.device, flags, route.direction, call->copy.bytes);
     if (may_block && route.direction == GT_DEVICE_TO_HOST) {
         /* It returns with the data, so all that came before it has ended. */

@@ -31,9 +31,16 @@ struct gt_op *gt_synth_named_op(enum gt_op_kind kind, uint32_t device, const cha
     return gt_named_op(kind, device, 0, 0, name, length);
 }
 
-struct gt_op *gt_synth_copy_op(uint32_t device, enum gt_direction direction, uint64_t bytes)
+struct gt_op *gt_synth_copy_op(uint32_t device, enum gt_direction direction, uint64_t bytes,
+                               bool pageable)
 {
-    return gt_copy_op(device, 0, direction, bytes);
+    return gt_copy_op(device, pageable ? GT_OP_PAGEABLE : 0, direction, bytes);
+}
+
+void gt_synth_waited(uint32_t device, uint64_t duration_ns)
+{
+    if (gt_counting())
+        gt_waited(device, duration_ns);
 }
 
 void gt_synth_launch(struct gt_op *op, struct gt_queue *queue, uint64_t dispatch_ns,

@@ -14,7 +14,9 @@ struct gt_queue *gt_synth_open_queue(uint32_t device);
 void gt_synth_close_queue(struct gt_queue *queue);
 struct gt_op *gt_synth_named_op(enum gt_op_kind kind, uint32_t device, const char *name,
                                 size_t length);
-struct gt_op *gt_synth_copy_op(uint32_t device, enum gt_direction direction, uint64_t bytes);
+struct gt_op *gt_synth_copy_op(uint32_t device, enum gt_direction direction, uint64_t bytes,
+                               bool pageable);
+void gt_synth_waited(uint32_t device, uint64_t duration_ns);
 
 /* A launch that has already ended. */
 void gt_synth_launch(struct gt_op *op, struct gt_queue *queue, uint64_t dispatch_ns,

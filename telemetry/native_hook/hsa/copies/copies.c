@@ -4,8 +4,25 @@
 
 #include "copies.h"
 
+#define PAGE_BYTES 4096
+
 /* The runtime's settings by which it copies with kernels instead. */
 static bool dma_is_off, peer_dma_is_off;
+
+static GT_THREAD_LOCAL uint64_t just_pinned_bytes;
+
+void gt_hsa_copies_note_pinning(uint64_t bytes)
+{
+    just_pinned_bytes = bytes;
+}
+
+/* HIP pins the pages around pageable memory just before each large copy. */
+static bool was_just_pinned(uint64_t bytes)
+{
+    uint64_t pinned = just_pinned_bytes;
+    just_pinned_bytes = 0;
+    return bytes && pinned >= bytes && pinned - bytes < 2 * PAGE_BYTES;
+}
 
 /* A copy between two GPUs is charged to its source, if this process can see that. */
 struct gt_op *gt_hsa_copy_op(uint32_t to, uint32_t from, uint8_t flags, uint64_t bytes)
@@ -17,6 +34,8 @@ struct gt_op *gt_hsa_copy_op(uint32_t to, uint32_t from, uint8_t flags, uint64_t
         direction = GT_DEVICE_TO_HOST;
     else
         direction = to == from ? GT_DEVICE_TO_DEVICE : GT_PEER_TO_PEER;
+    if ((from == GT_HOST) != (to == GT_HOST) && was_just_pinned(bytes))
+        flags |= GT_OP_PAGEABLE;
     uint32_t device = from == GT_HOST || from == GT_HSA_HIDDEN_GPU ? to : from;
     return gt_copy_op(device == GT_HSA_HIDDEN_GPU ? GT_HOST : device, flags, direction, bytes);
 }

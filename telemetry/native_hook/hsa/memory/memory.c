@@ -58,6 +58,7 @@ static void report_lock(uint64_t pool_handle, void *pages, size_t bytes, gt_hsa_
     if (!gt_active())
         return;
     const struct gt_hsa_pool *pool = gt_hsa_pool(pool_handle);
+    gt_hsa_copies_note_pinning(bytes);
     struct gt_hsa_pool host = {.device = GT_HOST, .flags = pool ? pool->flags : 0};
     struct gt_allocation allocation =
         gt_hsa_allocation(host, GT_MEMORY_REGISTERED, (uintptr_t)pages, bytes);

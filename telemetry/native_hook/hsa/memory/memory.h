@@ -64,6 +64,8 @@ static inline uint8_t gt_hsa_untimed_unless_full(void)
 {
     return gt_load(&gt_current_level) == GT_LEVEL_FULL ? 0 : GT_OP_UNTIMED;
 }
+/* This thread has pinned so much of the application's own memory. */
+void gt_hsa_copies_note_pinning(uint64_t bytes);
 /* The op for a copy between two devices' memory. */
 struct gt_op *gt_hsa_copy_op(uint32_t to, uint32_t from, uint8_t flags, uint64_t bytes);
 
