@@ -5,11 +5,18 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from telemetry.config import Settings
+from telemetry.diagnosis.idle import IdleHolder
+from telemetry.diagnosis.memory_growth import MemoryGrowth
+from telemetry.diagnosis.memory_shortage import OutOfMemory
 from telemetry.diagnosis.rule import Node, Rule
 from telemetry.events import Batch
 from telemetry.findings import FindingKey, worst_first
 
-_RULES: list[Callable[[Settings, Node], Rule]] = []
+_RULES: list[Callable[[Settings, Node], Rule]] = [
+    OutOfMemory,
+    MemoryGrowth,
+    IdleHolder,
+]
 
 
 class Diagnosis:
