@@ -49,6 +49,9 @@ profile: default
 max_series: 20000
 #max_spans_per_s: 1000
 
+# For how long a queue with work in flight, or a process, must stand still to be a finding.
+stuck_after_s: 60
+
 # A directory on disk where spans wait through an outage, once memory is full, and its size.
 #spool_dir: /var/lib/gputap/spool
 spool_mib: 256

@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from telemetry.findings import Finding, FindingKey
+from telemetry.flight import Flight
 
 FORMAT_VERSION = 1
 
@@ -248,6 +249,7 @@ class Batch(Struct, frozen=True):
     anew_ns: int = 0
     findings: tuple[Finding, ...] = ()  # Those that hold now, the worst first.
     cleared: tuple[FindingKey, ...] = ()  # All that held once, and do not now.
+    flight: Flight = Flight()
 
 
 class Untraced(Struct, frozen=True):

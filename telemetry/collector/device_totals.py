@@ -10,15 +10,16 @@ from telemetry.collector.checkpoint.saved import SavedDevice, SavedHistogram, Sa
 from telemetry.collector.counter_totals import CounterTotals
 from telemetry.collector.estimate import BusyTime, OpTime
 from telemetry.collector.habits import Habits
-from telemetry.events import A_COPY, A_FILL, Device, Direction, Work, WorkKind
+from telemetry.events import Device, Direction, Work, WorkKind
 from telemetry.names import exportable
+from telemetry.native_hook.flight import suspects_name
 from telemetry.native_hook.readings import DeviceReading, NewOp, OpReading
 from telemetry.native_hook.records import OpLabel
 
 # More than a hook takes to notice that a launch has ended.
 _NOTICE_NS = 100_000_000
 # These are no part of busy time.
-_TRANSFERS = {"copy": A_COPY, "fill": A_FILL}
+_TRANSFERS = ("copy", "fill")
 
 
 # Its kind, name and totals, and the totals of every op of that kind and name.
@@ -185,14 +186,9 @@ class DeviceTotals:
             waits=reading.waits,
             host_copies=self._habits.host_copies(),
             quiet_ns=self._habits.quiet_ns(traced_ns),
-            oldest_suspects=tuple(dict.fromkeys(map(_suspects_name, suspects))),
+            oldest_suspects=tuple(dict.fromkeys(map(suspects_name, suspects))),
             oldest_suspects_complete=reading.suspects_complete,
         )
-
-
-def _suspects_name(label: OpLabel) -> str:
-    kind, name, _ = label
-    return f"graph {name}" if kind == "graph" else _TRANSFERS.get(kind, name)
 
 
 def _running_ns(reading: DeviceReading, heartbeat_ns: int) -> int:

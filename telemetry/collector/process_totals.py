@@ -14,6 +14,7 @@ from telemetry.collector.sharing.process import ProcessSharing
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.events import Batch
 from telemetry.names import Demangler, exportable
+from telemetry.native_hook.flight import read_flight
 from telemetry.native_hook.reader import SegmentReader
 from telemetry.native_hook.readings import Reading
 from telemetry.native_hook.tape import Tape
@@ -100,6 +101,15 @@ class ProcessTotals:
         ]
         self._follow_a_step_back(now_ns, to_unix_ns)
         device_ids = [device.id for device in self._ops.devices]
+        flight = read_flight(
+            self._reader,
+            self._ops.labels,
+            device_ids,
+            silent_ns=0 if reading.state == "aside" else now_ns - reading.heartbeat_ns,
+            now_ns=now_ns,
+            to_unix_ns=to_unix_ns,
+            ended=ended,
+        )
         batch = Batch(
             process=self.process,
             time_ns=now_ns + to_unix_ns,
@@ -113,6 +123,7 @@ class ProcessTotals:
             lost=self._losses(reading, ended=ended),
             events=self._reader.events(self._ops.labels, device_ids, to_unix_ns),
             notes=tuple(map(exportable, reading.notes)),
+            flight=flight,
             anew_ns=min(self._last.anew_ns, now_ns + to_unix_ns),
         )
         batch = self._continuity.continued(self._sharing.mark(batch, self._ops.labels), reading)

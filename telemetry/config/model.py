@@ -68,6 +68,7 @@ class Settings(Struct, frozen=True):
     device_gauges: bool = True
     spans: SpanMode = "summary"
     shutdown_timeout_s: float = 5.0
+    stuck_after_s: float = 60.0
     metrics: Target | None = None
     traces: Target | None = None
     logs: Target | None = None

@@ -28,12 +28,14 @@ c: Any = ffi.dlopen(None)
 @cache
 def reader_library() -> Any:
     _declare("reader/reader.h")
+    _declare("reader/flight.h")
     return ffi.dlopen(str(library_path("reader")))
 
 
 @cache
 def synth_library() -> Any:
     _declare("synth/synth.h")
+    _declare("synth/trouble.h")
     return ffi.dlopen(str(library_path("synth")))
 
 

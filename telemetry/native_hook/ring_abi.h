@@ -71,6 +71,11 @@ enum gt_state {
     GT_STATE_ASIDE,      /* Nothing is seen. */
 };
 
+enum gt_life {
+    GT_LIFE_RUNNING = 1, /* So it stays if a signal or _exit ends the process. */
+    GT_LIFE_EXITED,
+};
+
 /* What a hook has to tell that does not lessen what it sees. */
 enum gt_note {
     GT_NOTE_KERNELS,  /* Kernels are seen in an unusual way, and why. */
@@ -160,7 +165,9 @@ struct gt_layout {
     struct gt_table records;        /* gt_record; a power of two for each lane, lane after lane. */
     struct gt_table counters;       /* gt_counter; may be absent. */
     struct gt_table shortages;      /* gt_shortage for each device; may be absent. */
-    struct gt_table spare[5];
+    struct gt_table standstills;    /* gt_standstill for each queue; may be absent. */
+    struct gt_table faults;         /* gt_fault for each device; may be absent. */
+    struct gt_table spare[3];
 };
 
 /* Written by the collector, and applied by the hook at its next heartbeat. */
@@ -207,7 +214,8 @@ struct gt_header {
     uint32_t queue_count;
     uint32_t counter_count;
     uint64_t notes[GT_NOTE_SLOTS]; /* Strings, release-stored. */
-    uint64_t reserved[5];
+    uint64_t life;                 /* A gt_life; 0 if the hook does not tell. */
+    uint64_t reserved[4];
     uint64_t lost[GT_LOSS_SLOTS];
 
     struct gt_control control;
@@ -314,6 +322,31 @@ struct gt_queue {
     uint32_t recent_ops[GT_RECENT_LAUNCHES]; /* Launch n, from 0, is at n % GT_RECENT_LAUNCHES. */
 };
 
+/* The queue of the same index has work in flight, and has not been seen to move. */
+struct gt_standstill {
+    /* For how long, or 0. Release-stored after the rest, and after the queue's suspects. It grows
+     * only as the hook looks, so a process that is stopped is not taken for stuck. */
+    uint64_t still_ns;
+    uint64_t launches; /* Of which one is the oldest unfinished. The queue may move among them. */
+};
+
+/* Launches that are not known to have ended, and the ops that they are of. */
+struct gt_lineup {
+    uint64_t launches;
+    uint16_t count;
+    uint16_t has_others; /* Some are of ops that are not named. */
+    uint32_t ops[GT_SUSPECTS];
+};
+
+/* The first error by which the device of the same index ended the process's work. */
+struct gt_fault {
+    uint64_t time_ns; /* 0 if there has been none. Release-stored once the rest is fixed. */
+    uint64_t error;   /* Strings: the runtime's name for it, what that means, and what to do. */
+    uint64_t cause;
+    uint64_t advice;
+    struct gt_lineup suspects; /* The latest first. */
+};
+
 struct gt_lane {
     /* Records written, times two; plus one while a writer holds the lane. Taken with an acquiring
      * compare-and-swap, given back with a release-store, and acquire-loaded by the reader. */
@@ -369,6 +402,8 @@ static_assert(sizeof(struct gt_shortage) == 128, "layout changed: raise GT_ABI_V
 static_assert(sizeof(struct gt_op) == 64, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_counter) == 32, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_queue) == 128, "layout changed: raise GT_ABI_VERSION");
+static_assert(sizeof(struct gt_standstill) == 16, "layout changed: raise GT_ABI_VERSION");
+static_assert(sizeof(struct gt_fault) == 72, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_lane) == 128, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_record) == 64, "layout changed: raise GT_ABI_VERSION");
 

@@ -113,5 +113,6 @@ SAME_FIELD(gt_hsa_extended_dispatch, hsa_amd_ext_kernel_dispatch_packet_t, clust
 SAME_FIELD(gt_hsa_extended_dispatch, hsa_amd_ext_kernel_dispatch_packet_t, cluster_size_z);
 #endif
 
+#include "abi_check_faults.h"
 #include "abi_check_memory.h"
 #include "abi_check_profile.h"

@@ -22,6 +22,8 @@ struct gt_layout gt_plan_layout(uint64_t size)
     layout.ops = place(&end, ops, sizeof(struct gt_op));
     layout.queues = place(&end, gt_min(ops / 8, GT_MAX_QUEUES), sizeof(struct gt_queue));
     layout.counters = place(&end, gt_min(ops / 2, GT_MAX_COUNTERS), sizeof(struct gt_counter));
+    layout.standstills = place(&end, layout.queues.capacity, sizeof(struct gt_standstill));
+    layout.faults = place(&end, GT_MAX_DEVICES, sizeof(struct gt_fault));
     layout.strings = place(&end, ops * (GT_MAX_STRING_TABLE_BYTES / GT_MAX_OPS), 1);
     layout.lanes = place(&end, GT_MAX_LANES, sizeof(struct gt_lane));
     layout.read_positions = place(&end, GT_MAX_LANES, sizeof(uint64_t));

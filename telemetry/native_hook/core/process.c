@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/producer.h"
+#include "core/flight.h"
 #include "core/segment.h"
 
 uint32_t gt_current_level;
@@ -12,7 +12,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_settings settings;
 static pid_t owner; /* The process that called gt_start first. */
 static enum gt_state worst_state;
-static void (*answer_call)(void), (*notice_level)(void);
+static void (*answer_call)(void), (*notice_level)(void), (*look_at_beat)(uint64_t);
 
 bool gt_owns_segment(void)
 {
@@ -94,14 +94,22 @@ static void tell_of_a_change(uint32_t earlier_level)
         notice();
 }
 
+void gt_on_beat(void (*look)(uint64_t elapsed_ns))
+{
+    gt_store_release(&look_at_beat, look);
+}
+
 static void *keep_beating(void *unused)
 {
     for (;;) {
         gt_sleep_ns(GT_HEARTBEAT_NS);
         uint32_t level = gt_load(&gt_current_level);
-        gt_sampler_adapt(gt_max(beat(), GT_HEARTBEAT_NS), requested_budget_ppm());
+        uint64_t elapsed_ns = beat();
+        gt_sampler_adapt(gt_max(elapsed_ns, GT_HEARTBEAT_NS), requested_budget_ppm());
         tell_of_a_change(level);
         look_for_a_caller();
+        if (gt_load_acquire(&look_at_beat))
+            gt_load (&look_at_beat)(elapsed_ns);
         /* The application's last thread has left by pthread_exit, which but for ours would have
          * ended the process in just this way. */
         if (gt_only_our_threads_remain())
@@ -112,8 +120,10 @@ static void *keep_beating(void *unused)
 
 __attribute__((destructor)) static void beat_at_exit(void)
 {
-    if (gt_owns_segment())
-        beat();
+    if (!gt_owns_segment())
+        return;
+    gt_store(&gt_segment.header->life, GT_LIFE_EXITED);
+    beat();
 }
 
 static void stand_down_in_child(void)
@@ -135,6 +145,7 @@ static void start(const char *source, uint32_t sample_cost_ns)
     }
     if (!gt_segment_create(&settings, source))
         return;
+    gt_store(&gt_segment.header->life, GT_LIFE_RUNNING);
     gt_sampler_init(sample_cost_ns, settings.overhead_budget_ppm);
     pthread_t heartbeat;
     if (gt_spawn(&heartbeat, "gputap-beat", keep_beating, NULL))

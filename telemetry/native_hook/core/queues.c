@@ -1,5 +1,5 @@
 /* The table of live queues. */
-#include "core/producer.h"
+#include "core/flight.h"
 #include "core/segment.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -47,6 +47,7 @@ void gt_queue_suspect(struct gt_queue *queue, const uint32_t *ops, uint32_t coun
 
 void gt_queue_close(struct gt_queue *queue, uint32_t device)
 {
+    gt_queue_stands_still(queue, 0, 0);
     uint32_t id = gt_exchange(&queue->id, 0);
     gt_add(&gt_segment.devices[device].queues_destroyed, 1);
     report(GT_RECORD_QUEUE_DESTROY, device, id);

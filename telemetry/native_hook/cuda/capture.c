@@ -1,6 +1,7 @@
 #include "capture.h"
 
 #include "calls.h"
+#include "probes.h"
 
 uint32_t gt_open_captures;
 
@@ -15,6 +16,8 @@ void gt_before_begin_capture(struct gt_begin_capture_call *call)
 {
     (void)call;
     gt_add(&gt_open_captures, 1);
+    if (gt_active())
+        gt_await_probe();
 }
 
 void gt_after_begin_capture(struct gt_begin_capture_call *call, CUresult result)

@@ -4,7 +4,7 @@
 
 #include "driver.h"
 
-/* May be too high, as when a capturing stream is destroyed, which costs only speed. */
+/* May be too high, as when a capturing stream is destroyed, which costs speed and probes. */
 extern uint32_t gt_open_captures;
 
 /* Asks the driver. Also true if the stream cannot be used at all. */

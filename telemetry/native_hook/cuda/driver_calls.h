@@ -38,6 +38,7 @@ GT_DRIVER_CALL(cuPointerGetAttributes, , 7000,
 GT_DRIVER_CALL(cuStreamCreate, , 2000, (CUstream *, unsigned))
 GT_DRIVER_CALL(cuStreamGetCtx, , 9020, (CUstream, CUcontext *))
 GT_DRIVER_CALL(cuStreamIsCapturing, , 10000, (CUstream, CUstreamCaptureStatus *))
+GT_DRIVER_CALL(cuStreamQuery, , 2000, (CUstream))
 GT_DRIVER_CALL(cuStreamWaitValue32, _v2, 11070, (CUstream, CUdeviceptr, cuuint32_t, unsigned))
 GT_DRIVER_CALL(cuThreadExchangeStreamCaptureMode, , 10010, (CUstreamCaptureMode *))
 /* clang-format on */

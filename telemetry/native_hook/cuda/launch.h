@@ -4,6 +4,7 @@
 
 #include "capture.h"
 #include "cupti/offer.h"
+#include "faults.h"
 #include "timing.h"
 
 static inline struct gt_shape gt_shape(uint64_t grid_x, uint64_t grid_y, uint64_t grid_z,
@@ -63,6 +64,8 @@ static inline bool gt_launch_end(struct gt_launch *launch, CUresult result, uint
     if (gt_unlikely(launch->awaited))
         gt_close_offer(launch->awaited, position);
     gt_end_turn(launch->stream);
+    if (gt_unlikely(!accepted))
+        gt_notice_error(launch->stream->context, result, launch->op);
     return accepted;
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "faults.h"
+#include "probes.h"
 #include "ticker.h"
 
 /* How long a look waits for the clock's probe. The last has no next time to leave it to. */
@@ -9,9 +11,11 @@
 #define LAST_PATIENCE_NS (10 * GT_MILLISECOND)
 /* Most launches have ended by this age, and so cost no second query. */
 #define YOUNG_NS (80 * GT_MILLISECOND)
+/* Likewise for those at the back of a deep queue. */
+#define YOUNG_IN_LINE_NS (400 * GT_MILLISECOND)
 
 static uint64_t passes;
-static bool stopped;
+static bool stopped, probes_wanted;
 
 /* Returns the first of all the pool's timers, oldest first, and leaves it with none. */
 static struct gt_timer *take_timers(struct gt_timer_pool *pool)
@@ -29,16 +33,28 @@ static struct gt_timer *take_timers(struct gt_timer_pool *pool)
 
 /* With all before it ended, a launch that has not begun is waiting for some other work. It is then
  * neither running nor stuck. */
-static bool waits_its_turn(const struct gt_timer *timer)
+static enum gt_timer_state find_state(const struct gt_timer *timer)
 {
-    return gt_now_ns() - timer->record.launch.dispatch_ns > YOUNG_NS &&
-           gt_load(&timer->mark.stream->queue->finished) + 1 >= timer->mark.position &&
-           gt_driver.cuEventQuery(timer->begin) == CUDA_ERROR_NOT_READY;
+    struct gt_stream_mark mark = timer->mark;
+    const struct gt_watch *watch = &mark.stream->watch;
+    if (gt_load(&watch->timer_position) == mark.position &&
+        gt_load(&watch->timer) == GT_TIMER_RUNNING)
+        return GT_TIMER_RUNNING;
+    bool is_next = gt_load(&mark.stream->queue->finished) + 1 >= mark.position;
+    if (gt_now_ns() - timer->record.launch.dispatch_ns <= (is_next ? YOUNG_NS : YOUNG_IN_LINE_NS))
+        return GT_TIMER_NONE;
+    enum gt_timer_state state = is_next ? GT_TIMER_WAITING : GT_TIMER_QUEUED;
+    if (gt_driver.cuEventQuery(timer->begin) == CUDA_SUCCESS) {
+        state = GT_TIMER_RUNNING;
+        gt_mark_reached((struct gt_stream_mark){mark.stream, mark.generation, mark.position - 1});
+    }
+    gt_mark_timer(mark, state, timer->op);
+    return state;
 }
 
 static void show_unfinished(struct gt_timer *timer)
 {
-    if (waits_its_turn(timer)) {
+    if (find_state(timer) == GT_TIMER_WAITING) {
         timer->since_ns = gt_now_ns();
         gt_mark_waiting_since(timer->mark, 0);
         return;
@@ -69,6 +85,9 @@ static bool settle(struct gt_timer *timer, bool clock_ready, uint64_t pass)
         gt_mark_reached(timer->mark);
         if (!clock_ready)
             return false;
+    } else {
+        gt_mark_timer(timer->mark, GT_TIMER_NONE, timer->op);
+        gt_notice_error(timer->pool->context, result, NULL);
     }
     if (result == CUDA_SUCCESS && gt_read_clock(&timer->pool->clock, timer))
         gt_complete(timer->op, &timer->record);
@@ -100,13 +119,15 @@ static bool look(struct gt_context *context, uint64_t patience_ns)
 
 static bool tick(void)
 {
-    bool running = false;
+    bool running = false, probes = gt_exchange(&probes_wanted, false);
     for (struct gt_context *context = gt_all_contexts(); context; context = context->next) {
         if (pthread_mutex_trylock(&context->polling) != 0) {
             running = true;
             continue;
         }
         running |= !gt_load(&stopped) && look(context, PATIENCE_NS);
+        if (probes && !gt_load(&stopped))
+            gt_probe_streams(context);
         pthread_mutex_unlock(&context->polling);
     }
     return running;
@@ -147,6 +168,12 @@ void gt_poller_submit(struct gt_timer *timer)
     pthread_mutex_lock(&pool->lock);
     gt_append_timer(&pool->submitted, timer);
     pthread_mutex_unlock(&pool->lock);
+    gt_ticker_wake(&poller);
+}
+
+void gt_poller_ask_for_probes(void)
+{
+    gt_store(&probes_wanted, true);
     gt_ticker_wake(&poller);
 }
 

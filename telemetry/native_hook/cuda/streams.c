@@ -5,13 +5,12 @@
 #include "calls.h"
 #include "core/map.h"
 #include "linked.h"
+#include "probes.h"
 
 static struct gt_map streams;
-/* Taken before the map's own. It keeps a queue from being closed while its progress is noted. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t gt_streams_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_stream *unused;
-/* Frameworks make a hundred streams and use one, and a wait for the context must stay cheap. */
-static struct gt_stream *working;
+struct gt_stream *gt_working_streams;
 
 /* Its address tells live threads apart. */
 static GT_THREAD_LOCAL char this_thread;
@@ -33,7 +32,7 @@ static void retire(struct gt_stream *stream)
     gt_queue_close(stream->queue, stream->context->device);
     gt_add(&stream->generation, 1);
     if (stream->working) {
-        struct gt_stream **link = &working;
+        struct gt_stream **link = &gt_working_streams;
         while (*link != stream)
             link = &(*link)->next;
         *link = stream->next;
@@ -45,12 +44,12 @@ static void retire(struct gt_stream *stream)
 
 static void sweep(bool (*visit)(uint64_t, void *, void *), void *argument)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&gt_streams_lock);
     size_t before = streams.count;
     gt_map_sweep(&streams, visit, argument);
     if (streams.count != before)
         gt_add_release(&gt_handles_epoch, 1);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&gt_streams_lock);
 }
 
 static bool retire_if_owned(uint64_t key, void *value, void *owner)
@@ -90,6 +89,8 @@ static struct gt_stream *add(uint64_t key, CUstream handle, struct gt_context *c
     stream->queue = gt_queue_open(context->device);
     stream->thread = NULL;
     stream->wait_ticket = 0;
+    /* Another thread has no handle to a per-thread default stream. */
+    stream->watch = (struct gt_watch){.handle = handle == CU_STREAM_LEGACY ? handle : NULL};
     if (handle == CU_STREAM_PER_THREAD)
         end_with_this_thread(stream);
     if (gt_map_put(&streams, key, stream))
@@ -107,9 +108,9 @@ static struct gt_stream *meet(CUstream handle)
     if (!context)
         return NULL;
     uint64_t key = is_default(handle) ? default_key(handle, context) : (uintptr_t)handle;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&gt_streams_lock);
     struct gt_stream *stream = gt_map_get(&streams, key) ?: add(key, handle, context);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&gt_streams_lock);
     return stream;
 }
 
@@ -131,14 +132,15 @@ static GT_THREAD_LOCAL struct latest {
 
 static void set_to_work(struct gt_stream *stream)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&gt_streams_lock);
     /* A program may be wrong enough to destroy a stream while it launches on it. */
     if (!stream->working && gt_map_get(&streams, stream->key) == stream) {
-        stream->next = working;
-        working = stream;
+        stream->next = gt_working_streams;
+        gt_working_streams = stream;
         gt_store(&stream->working, true);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&gt_streams_lock);
+    gt_watch_start();
 }
 
 GT_RARE static struct gt_stream *look_up(CUstream handle, CUcontext context, uint64_t epoch)
@@ -171,13 +173,15 @@ void gt_forget_streams(struct gt_context *context)
 
 static void forget(CUstream handle)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&gt_streams_lock);
     struct gt_stream *stream = gt_map_remove(&streams, (uintptr_t)handle);
     if (stream) {
         retire(stream);
         gt_add_release(&gt_handles_epoch, 1);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&gt_streams_lock);
+    if (stream && gt_is_being_probed(stream))
+        gt_await_probe();
 }
 
 void gt_after_create_stream(struct gt_create_stream_call *call, CUresult result)
@@ -185,7 +189,10 @@ void gt_after_create_stream(struct gt_create_stream_call *call, CUresult result)
     if (result != CUDA_SUCCESS || !gt_tracing())
         return;
     forget(*call->stream); /* The handle may come from a context that is only now ending. */
-    meet(*call->stream);
+    struct gt_stream *stream = meet(*call->stream);
+    /* Only now is it safe to probe: a stream that was made unseen may be destroyed unseen. */
+    if (stream)
+        gt_store(&stream->watch.handle, *call->stream);
     gt_redirect_linked();
 }
 
@@ -196,43 +203,10 @@ void gt_before_destroy_stream(struct gt_destroy_stream_call *call)
         forget(call->stream);
 }
 
-void gt_mark_reached(struct gt_stream_mark mark)
+void gt_each_working_stream(void (*visit)(struct gt_stream *, void *), void *argument)
 {
-    pthread_mutex_lock(&lock);
-    if (mark.stream->generation == mark.generation)
-        gt_queue_reached(mark.stream->queue, mark.position);
-    pthread_mutex_unlock(&lock);
-}
-
-void gt_mark_waiting_since(struct gt_stream_mark mark, uint64_t dispatch_ns)
-{
-    pthread_mutex_lock(&lock);
-    if (mark.stream->generation == mark.generation)
-        gt_queue_waiting_since(mark.stream->queue, dispatch_ns);
-    pthread_mutex_unlock(&lock);
-}
-
-uint64_t gt_mark_context(struct gt_context *context)
-{
-    static uint64_t tickets;
-    pthread_mutex_lock(&lock);
-    uint64_t ticket = ++tickets;
-    for (struct gt_stream *stream = working; stream; stream = stream->next) {
-        if (stream->context == context) {
-            stream->wait_ticket = ticket;
-            stream->wait_position = gt_queue_position(stream->queue);
-        }
-    }
-    pthread_mutex_unlock(&lock);
-    return ticket;
-}
-
-void gt_context_reached(uint64_t ticket)
-{
-    pthread_mutex_lock(&lock);
-    for (struct gt_stream *stream = working; stream; stream = stream->next) {
-        if (stream->wait_ticket == ticket && stream->wait_position)
-            gt_queue_reached(stream->queue, stream->wait_position);
-    }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&gt_streams_lock);
+    for (struct gt_stream *stream = gt_working_streams; stream; stream = stream->next)
+        visit(stream, argument);
+    pthread_mutex_unlock(&gt_streams_lock);
 }

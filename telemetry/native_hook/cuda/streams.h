@@ -4,6 +4,7 @@
 
 #include "contexts.h"
 #include "strata.h"
+#include "watch.h"
 
 /* Reused but never freed, since timed launches outlive their stream. */
 struct gt_stream {
@@ -18,7 +19,13 @@ struct gt_stream {
     uint64_t key;
     bool working;           /* It has been given work. */
     struct gt_stream *next; /* Among the working, or among the unused. */
+    struct gt_watch watch;
 };
+
+/* Taken before the map's own. It keeps a queue from being closed while its progress is noted. */
+extern pthread_mutex_t gt_streams_lock;
+/* Frameworks make a hundred streams and use one, and a wait for the context must stay cheap. */
+extern struct gt_stream *gt_working_streams;
 
 /* A point in a stream's work. It does no harm once the stream has ended. */
 struct gt_stream_mark {
@@ -56,6 +63,11 @@ static inline void gt_end_turn(struct gt_stream *stream)
     gt_add_release(&stream->left, 1);
 }
 
+static inline bool gt_in_a_call(const struct gt_stream *stream)
+{
+    return gt_load(&stream->left) != gt_load(&stream->entered);
+}
+
 /* Marks all that has been submitted so far. */
 static inline struct gt_stream_mark gt_mark(struct gt_stream *stream)
 {
@@ -65,10 +77,14 @@ static inline struct gt_stream_mark gt_mark(struct gt_stream *stream)
 
 void gt_mark_reached(struct gt_stream_mark mark);
 void gt_mark_waiting_since(struct gt_stream_mark mark, uint64_t dispatch_ns);
+void gt_mark_timer(struct gt_stream_mark mark, enum gt_timer_state state, const struct gt_op *op);
 
 /* The same for every stream of a context. A later ticket supersedes an earlier one. */
 uint64_t gt_mark_context(struct gt_context *context);
-void gt_context_reached(uint64_t ticket);
+void gt_context_wait_ended(uint64_t ticket, bool reached);
+
+/* Calls `visit` under the streams' lock, so it must not call the driver. */
+void gt_each_working_stream(void (*visit)(struct gt_stream *, void *), void *argument);
 
 void gt_forget_streams(struct gt_context *context);
 

@@ -1,7 +1,5 @@
 #include "timing.h"
 
-#include <stdlib.h>
-
 #include "capture.h"
 #include "core/map.h"
 #include "poller.h"
@@ -28,8 +26,7 @@ static void give_up(const char *reason)
 
 static void start_threads(void)
 {
-    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
-    if (blocking && blocking[0] == '1')
+    if (gt_launches_block())
         give_up("launches cannot be timed while CUDA_LAUNCH_BLOCKING is set");
     else if (!gt_gates_start() || !gt_poller_start())
         give_up("the threads that time launches could not be started");

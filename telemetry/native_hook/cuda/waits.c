@@ -1,5 +1,6 @@
 /* Calls in which the host waits for the device, and so learns how far it has got. */
 #include "calls.h"
+#include "faults.h"
 
 void gt_before_stream_wait(struct gt_stream_wait_call *call)
 {
@@ -8,6 +9,8 @@ void gt_before_stream_wait(struct gt_stream_wait_call *call)
     struct gt_stream *stream = gt_known_stream(call->stream);
     if (stream)
         call->drains = gt_mark(stream);
+    if (stream && call->blocking)
+        gt_store(&stream->watch.awaited, call->drains.position);
     if (call->blocking)
         call->begin_ns = gt_now_ns();
 }
@@ -23,8 +26,12 @@ void gt_after_stream_wait(struct gt_stream_wait_call *call, CUresult result)
 {
     struct gt_stream *stream = call->drains.stream;
     count_wait(stream ? stream->context : NULL, call->begin_ns);
-    if (stream && result == CUDA_SUCCESS)
+    if (stream && result == CUDA_SUCCESS) {
         gt_mark_reached(call->drains);
+    } else if (stream && result != CUDA_ERROR_NOT_READY) {
+        gt_store(&stream->watch.awaited, 0);
+        gt_notice_error(stream->context, result, NULL);
+    }
 }
 
 void gt_before_event_wait(struct gt_event_wait_call *call)
@@ -51,6 +58,9 @@ void gt_before_context_wait(struct gt_context_wait_call *call)
 void gt_after_context_wait(struct gt_context_wait_call *call, CUresult result)
 {
     count_wait(call->context, call->begin_ns);
-    if (call->context && result == CUDA_SUCCESS)
-        gt_context_reached(call->ticket);
+    if (!call->context)
+        return;
+    gt_context_wait_ended(call->ticket, result == CUDA_SUCCESS);
+    if (result != CUDA_SUCCESS)
+        gt_notice_error(call->context, result, NULL);
 }

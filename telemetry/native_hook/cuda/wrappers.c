@@ -2,6 +2,7 @@
 #include "arrays.h"
 #include "binding.h"
 #include "calls.h"
+#include "faults.h"
 
 #define STREAM(stream) ((stream) ? (stream) : null_stream)
 
@@ -14,6 +15,8 @@
         gt_before_##kind(&call);                                                                   \
         CUresult result = real arguments;                                                          \
         gt_after_##kind(&call, result);                                                            \
+        if (gt_unlikely(result != CUDA_SUCCESS))                                                   \
+            gt_notice_error(NULL, result, NULL);                                                   \
         return result;                                                                             \
     }
 

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi_faults.h"
 #include "abi_memory.h"
 #include "abi_profile.h"
 
@@ -46,7 +47,8 @@
     X(HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE, 11)
 
 #define GT_HSA_CONSTANTS(X)                                                                        \
-    GT_HSA_BASE_CONSTANTS(X) GT_HSA_MEMORY_CONSTANTS(X) GT_HSA_PROFILE_CONSTANTS(X)
+    GT_HSA_BASE_CONSTANTS(X)                                                                       \
+    GT_HSA_MEMORY_CONSTANTS(X) GT_HSA_PROFILE_CONSTANTS(X) GT_HSA_FAULT_CONSTANTS(X)
 
 /* Since ROCm 6.1. */
 #define GT_HSA_NEWER_CONSTANTS(X) X(HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR, 0x208)
@@ -239,6 +241,8 @@ typedef gt_hsa_status (*gt_hsa_symbol_visitor)(uint64_t executable, uint64_t sym
       uint64_t, uint32_t, int64_t *)
 /* clang-format on */
 
-#define GT_HSA_ENTRIES(X) GT_HSA_BASE_ENTRIES(X) GT_HSA_MEMORY_ENTRIES(X) GT_HSA_PROFILE_ENTRIES(X)
+#define GT_HSA_ENTRIES(X)                                                                          \
+    GT_HSA_BASE_ENTRIES(X)                                                                         \
+    GT_HSA_MEMORY_ENTRIES(X) GT_HSA_PROFILE_ENTRIES(X) GT_HSA_FAULT_ENTRIES(X)
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "core/flight.h"
 #include "queue.h"
 
 #define STANDSTILL_NS (250 * GT_MILLISECOND)
@@ -67,13 +68,18 @@ bool gt_hsa_flight_poll(struct gt_traced_queue *queue, struct gt_collection time
     if (!bound || bound != flight->still_bound || finished != flight->still_finished) {
         flight->still_bound = bound;
         flight->still_finished = finished;
-        flight->still_since_ns = now_ns;
-        if (flight->has_suspects)
+        if (flight->still_ns >= STANDSTILL_NS) {
+            gt_queue_stands_still(queue->progress, 0, 0);
             gt_queue_suspect(queue->progress, NULL, 0);
-        flight->has_suspects = false;
-    } else if (now_ns - flight->still_since_ns >= STANDSTILL_NS) {
+        }
+        flight->still_ns = 0;
+    } else {
+        flight->still_ns += gt_min(now_ns - flight->looked_ns, GT_LONGEST_LOOK_NS);
+    }
+    flight->looked_ns = now_ns;
+    if (flight->still_ns >= STANDSTILL_NS) {
         name_suspects(queue, bound);
-        flight->has_suspects = true;
+        gt_queue_stands_still(queue->progress, flight->still_ns, bound - gt_min(finished, bound));
     }
     gt_queue_waiting_since(queue->progress, since_ns);
     return timed.pending_position || any_ahead;

@@ -75,6 +75,19 @@ void gt_hsa_poller_collect(void)
     pthread_mutex_unlock(&lock);
 }
 
+void gt_hsa_poller_catch_up(void)
+{
+    GT_KEEP_ERRNO;
+    /* Whoever holds it is looking already, or is this very thread. */
+    if (pthread_mutex_trylock(&lock) != 0)
+        return;
+    for (struct gt_traced_queue *queue = queues; queue; queue = queue->next) {
+        if (queue->route != GT_ROUTE_NONE)
+            gt_hsa_flight_poll(queue, gt_hsa_timers_collect(queue));
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static void poll_until_exit(void)
 {
     uint64_t pause_ns = SHORTEST_PAUSE_NS;

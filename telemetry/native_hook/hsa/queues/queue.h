@@ -74,8 +74,7 @@ struct gt_flight {
     uint64_t watched_since_ns;
     struct gt_milestone gate;            /* The first that is closed. */
     uint64_t opened_position, opened_ns; /* Of the one before. */
-    uint64_t still_finished, still_bound, still_since_ns;
-    bool has_suspects;
+    uint64_t still_finished, still_bound, still_ns, looked_ns;
 };
 
 /* The hook's hold on a plain queue. */
@@ -131,6 +130,8 @@ struct gt_traced_queue {
 /* Follows a queue that has just been made. With a reason, its packets are left unseen. */
 void gt_hsa_trace_queue(struct gt_hsa_queue *handle, uint64_t agent, uint32_t type,
                         const char *unseen_reason);
+/* GT_HOST for a queue that is not followed. */
+uint32_t gt_hsa_device_of_queue(const struct gt_hsa_queue *handle);
 void gt_hsa_attach_newer_queues(struct gt_hsa_table *amd);
 
 /* packets.c */
@@ -207,6 +208,14 @@ struct gt_traced_queue *gt_hsa_poller_remove(const struct gt_hsa_queue *handle);
 void gt_hsa_poller_wake(void);
 /* Collects every queue's timers now. */
 void gt_hsa_poller_collect(void);
+/* After a long wait, since the program may end before the poller's next look. */
+void gt_hsa_poller_catch_up(void);
+
+/* faults.c */
+
+void gt_hsa_attach_faults(void);
+/* Returns what to give the runtime in place of a queue's error callback. Its data stays as is. */
+void *gt_hsa_overhear(void *on_error);
 
 /* routes.c */
 

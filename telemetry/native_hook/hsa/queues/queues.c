@@ -80,6 +80,7 @@ static gt_hsa_status on_queue_create(uint64_t agent, uint32_t size, uint32_t typ
                                      void *data, uint32_t private_bytes, uint32_t group_bytes,
                                      struct gt_hsa_queue **handle)
 {
+    on_error = gt_hsa_overhear(on_error);
     /* A tool that was loaded before us must not be passed by, whatever kind of queue it makes. */
     bool intercepted =
         gt_active() && usual_route == GT_ROUTE_INTERCEPT && gt_hsa_device(agent) != GT_HOST &&
@@ -100,8 +101,8 @@ static gt_hsa_status on_amd_queue_intercept_create(uint64_t agent, uint32_t size
                                                    uint32_t private_bytes, uint32_t group_bytes,
                                                    struct gt_hsa_queue **handle)
 {
-    gt_hsa_status status = gt_hsa.amd_queue_intercept_create(agent, size, type, on_error, data,
-                                                             private_bytes, group_bytes, handle);
+    gt_hsa_status status = gt_hsa.amd_queue_intercept_create(
+        agent, size, type, gt_hsa_overhear(on_error), data, private_bytes, group_bytes, handle);
     if (status == GT_HSA_STATUS_SUCCESS)
         gt_hsa_trace_queue(*handle, agent, type, NULL);
     return status;
@@ -116,6 +117,12 @@ static gt_hsa_status on_amd_profiling_set_profiler_enabled(struct gt_hsa_queue *
     if (queue)
         gt_store(&queue->stamped, enable != 0);
     return status;
+}
+
+uint32_t gt_hsa_device_of_queue(const struct gt_hsa_queue *handle)
+{
+    const struct gt_traced_queue *queue = gt_map_get(&queues, (uintptr_t)handle);
+    return queue ? queue->device : GT_HOST;
 }
 
 /* Stops following a queue. With NULL, any. */
@@ -189,6 +196,7 @@ void gt_hsa_attach_queues(struct gt_hsa_table *amd)
     GT_HSA_REPLACE(amd_queue_intercept_create);
     GT_HSA_REPLACE(amd_profiling_set_profiler_enabled);
     gt_hsa_attach_newer_queues(amd);
+    gt_hsa_attach_faults();
 }
 
 /* Queues that the application never destroyed. Their interceptors may still be called, so they are

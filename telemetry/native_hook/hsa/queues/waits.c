@@ -1,6 +1,9 @@
 /* Time that the host spends waiting for the GPU. Only a signal that has been given to a GPU counts,
  * since runtimes keep threads that wait all their lives on signals of other kinds. */
-#include "signals.h"
+#include "queue.h"
+
+/* Beside a wait as long as this, a look at the queues costs nothing. */
+#define LONG_WAIT_NS (30 * GT_MILLISECOND)
 
 typedef __typeof__(gt_hsa.signal_wait_relaxed) wait_for_one;
 typedef __typeof__(gt_hsa.amd_signal_wait_any) wait_for_several;
@@ -12,6 +15,14 @@ static uint32_t device_of(const struct gt_app_signal *signal)
     return signal ? gt_load(&signal->device) : GT_HOST;
 }
 
+static void count_wait(uint32_t device, uint64_t begin_ns)
+{
+    uint64_t waited_ns = gt_now_ns() - begin_ns;
+    gt_waited(device, waited_ns);
+    if (waited_ns >= LONG_WAIT_NS)
+        gt_hsa_poller_catch_up();
+}
+
 static int64_t wait(wait_for_one entry, uint64_t handle, uint32_t condition, int64_t value,
                     uint64_t timeout, uint32_t hint)
 {
@@ -21,7 +32,7 @@ static int64_t wait(wait_for_one entry, uint64_t handle, uint32_t condition, int
     /* Afterwards, since another thread may have submitted the work meanwhile. */
     uint32_t device = device_of(signal);
     if (device != GT_HOST)
-        gt_waited(device, gt_now_ns() - begin_ns);
+        count_wait(device, begin_ns);
     return seen;
 }
 
@@ -57,7 +68,7 @@ static uint32_t wait_on_several(wait_for_several entry, uint32_t count, uint64_t
     uint64_t begin_ns = device != GT_HOST ? gt_now_ns() : 0;
     uint32_t result = entry(count, handles, conditions, values, timeout, hint, seen);
     if (device != GT_HOST)
-        gt_waited(device, gt_now_ns() - begin_ns);
+        count_wait(device, begin_ns);
     return result;
 }
 
