@@ -14,7 +14,7 @@
 #include "core/producer.h"
 
 /* With the default budget, `light` then times some 150 launches a second. */
-#define SAMPLE_COST_NS 33000
+#define SAMPLE_COST_NS 20000
 #define PAUSE_MS 10
 
 /* Mangled, and about as long as PyTorch's. */

@@ -222,9 +222,11 @@ class Collector:
     async def _wait_for_next_batch(self, segment: SegmentFile) -> None:
         # On a common beat, so that the collector wakes once for all its processes.
         with trio.move_on_after(BATCH_INTERVAL_S - trio.current_time() % BATCH_INTERVAL_S):
-            with trio.move_on_after(uphold_level(segment, self._level)):
-                await self._stopping.wait()
-            uphold_level(segment, self._level)  # Once a batch: the deadline is the workload's word.
+            # Once a batch, since the deadline is the workload's word.
+            if (change_ends_s := uphold_level(segment, self._level)) < BATCH_INTERVAL_S:
+                with trio.move_on_after(change_ends_s):
+                    await self._stopping.wait()
+                uphold_level(segment, self._level)
             await self._stopping.wait()
 
     def _complain(self, message: str) -> None:

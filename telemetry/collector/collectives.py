@@ -14,9 +14,14 @@ class CollectiveMarker:
     def __init__(self, collectives: Collectives) -> None:
         self._collectives = collectives
         self._judged: set[str] = set()
+        self._named = 0
         self._found: frozenset[str] = frozenset()
 
     async def mark(self, batch: Batch) -> Batch:
+        named = sum(len(device.kernels) for device in batch.devices)
+        if named == self._named:  # Names come, and never go.
+            return replace(batch, collectives=self._found)
+        self._named = named
         names = {name for device in batch.devices for name in device.kernels} - self._judged
         found = []
         for count, name in enumerate(names, 1):

@@ -28,14 +28,11 @@ class OpTime:
         # Launches that were chosen for timing, and those of them that will have no time after all.
         self._promised = self._discarded = 0
         self._written_off = earlier.forgone
+        self._expected = -self._written_off  # Those that have a record, or will.
 
     @property
     def has_untimed(self) -> bool:
         return self.launches > self._expected
-
-    @property
-    def _expected(self) -> int:
-        return self._promised - self._discarded - self._written_off
 
     @property
     def work(self) -> Work:
@@ -102,7 +99,7 @@ class OpTime:
         )
 
     def _count_the_rest(self) -> None:
-        expected = self._expected
+        expected = self._expected = self._promised - self._discarded - self._written_off
         awaited = expected - self.timed - self._awaited_before
         self.awaited = awaited if awaited > -self._written_off else -self._written_off
         if self.timed and self._sampled:

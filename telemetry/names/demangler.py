@@ -1,6 +1,7 @@
 """Demangle untrusted C++ names, at a bounded cost, in a worker process."""
 
 import logging
+import sys
 from collections import deque
 from collections.abc import Sequence
 from itertools import islice
@@ -20,6 +21,9 @@ _NAMES_PER_REQUEST = 64
 _BUDGET_S = 2.0
 _BUDGET_PER_NAME_S = 0.0005
 _CRASH_COST_S = 0.1
+
+# The ranks of a job launch the same kernels, and can share one copy of each name.
+_MAX_KNOWN_BYTES = 1 << 20
 
 _REQUEST_TIMEOUT_S = 20.0  # Only a worker that is stopped or starved takes this long.
 _RETRY_AFTER_S = 60.0
@@ -51,11 +55,13 @@ class Demangler:
     or when this process dies.
     """
 
-    def __init__(self, *, idle_s: float = 30.0) -> None:
+    def __init__(self, *, idle_s: float = 10.0) -> None:
         self._idle_s = idle_s
         self._turn = trio.Lock()
         self._worker: WorkerProcess | None = None
         self._retry_at = float("-inf")
+        self._known: dict[str, str] = {}
+        self._known_bytes = 0
         self._warned = False
         self._closed = False
 
@@ -78,13 +84,20 @@ class Demangler:
             # Escaping a long run of binary takes milliseconds, and the drain must go on.
             if len(results) % _NAMES_PER_REQUEST == 0 or len(name) > MAX_NAME_BYTES:
                 await trio.lowlevel.checkpoint()
-            results.append(job.results.get(name) or exportable(name))
+            results.append(self._shared(job.results.get(name) or exportable(name)))
         return results
 
     async def aclose(self) -> None:
         """End the worker, even if cancelled. From now on, names stay mangled."""
         self._closed = True
         await self._stop_worker()
+
+    def _shared(self, name: str) -> str:
+        if name not in self._known:
+            if self._known_bytes > _MAX_KNOWN_BYTES:
+                self._known, self._known_bytes = {}, 0
+            self._known_bytes += sys.getsizeof(name)
+        return self._known.setdefault(name, name)
 
     async def _take_turn(self, job: _Job) -> None:
         in_step = False

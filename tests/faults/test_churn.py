@@ -19,6 +19,7 @@ from telemetry.collector.directory import segment_paths
 from telemetry.collector.station import take_station
 from telemetry.config import load_settings
 from telemetry.exporters.points import KERNEL_SLOTS
+from telemetry.names import demangler
 from telemetry.service import Service
 from tests.export import decode
 from tests.export.batches import until
@@ -82,7 +83,8 @@ def handles(directory):
         return len(os.listdir("/proc/self/fd")) + sum(str(directory) in line for line in maps)
 
 
-async def test_memory_and_open_files_level_off(tmp_path, receiver, cleanup):
+async def test_memory_and_open_files_level_off(tmp_path, receiver, cleanup, monkeypatch):
+    monkeypatch.setattr(demangler, "_MAX_KNOWN_BYTES", 4096)  # So that it is full from the start.
     async with collecting(tmp_path, receiver) as pass_through:
         await pass_through(5)  # So that nothing is left to import.
         tracemalloc.start()

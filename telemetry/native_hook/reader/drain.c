@@ -26,12 +26,7 @@ void gt_learn_tables(struct gt_reader *reader)
     uint32_t ops = gt_min(gt_load_acquire(&shared->op_count), layout->ops.capacity);
     uint32_t devices = gt_min(gt_load_acquire(&shared->device_count), layout->devices.capacity);
 
-    for (; reader->device_count < devices; reader->device_count++) {
-        if (!(reader->devices[reader->device_count] = calloc(1, sizeof(struct gt_device_state)))) {
-            reader->out_of_memory = true;
-            break;
-        }
-    }
+    reader->device_count = gt_max(reader->device_count, devices);
     const struct gt_op *table = gt_shared(reader, layout->ops);
     for (; reader->op_count < ops; reader->op_count++) {
         struct gt_op_harvest *op = &reader->ops[reader->op_count].fold;

@@ -139,7 +139,7 @@ const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader)
     harvest_queues(reader);
     harvest_records(reader);
     gt_harvest_tape(reader);
-    bool intact = gt_mapping_leave(&reader->mapping) && !reader->out_of_memory;
+    bool intact = gt_mapping_leave(&reader->mapping);
     pthread_mutex_unlock(&reader->lock);
     return intact ? &reader->harvest : NULL;
 }

@@ -61,12 +61,14 @@ static bool allocate(struct gt_reader *reader)
 {
     size_t ops = reader->header.layout.ops.capacity + 1;
     size_t counters = reader->header.layout.counters.capacity + 1;
+    size_t devices = reader->header.layout.devices.capacity;
     bool keeps_all = reader->reading == GT_READ_ALL;
     size_t records =
         keeps_all ? GT_MAX_KEPT_RECORDS : GT_COUNT(reader->slowest) * GT_SLOWEST_OF_A_KIND;
     size_t bytes = ops * (sizeof *reader->ops + sizeof *reader->harvest.ops) +
                    counters * (sizeof *reader->counters + sizeof *reader->harvest.counters) +
-                   records * (1 + keeps_all) * sizeof(struct gt_record);
+                   records * (1 + keeps_all) * sizeof(struct gt_record) +
+                   devices * sizeof(struct gt_device_state);
     void *tables = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (tables == MAP_FAILED)
         return false;
@@ -76,7 +78,10 @@ static bool allocate(struct gt_reader *reader)
     reader->harvest.ops = (void *)(reader->ops + ops);
     reader->counters = (void *)(reader->harvest.ops + ops);
     reader->harvest.counters = (void *)(reader->counters + counters);
-    reader->harvest.records = (void *)(reader->harvest.counters + counters);
+    struct gt_device_state *states = (void *)(reader->harvest.counters + counters);
+    for (size_t i = 0; i < devices; i++)
+        reader->devices[i] = &states[i];
+    reader->harvest.records = (void *)(states + devices);
     reader->kept = keeps_all ? reader->harvest.records + records : NULL;
     return true;
 }
@@ -112,8 +117,6 @@ void gt_reader_close(struct gt_reader *reader)
     if (!reader)
         return;
     gt_mapping_close(&reader->mapping);
-    for (uint32_t i = 0; i < reader->device_count; i++)
-        free(reader->devices[i]);
     if (reader->ops)
         munmap(reader->ops, reader->table_bytes);
     free(reader->exponential);

@@ -179,7 +179,7 @@ struct gt_turn {
 /* Folds what is in the ring, for a couple of milliseconds at most. */
 struct gt_turn gt_reader_drain(struct gt_reader *reader);
 
-/* Returns NULL once the file has been truncated, or memory has run out. */
+/* Returns NULL once the file has been truncated. */
 const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader);
 
 /* Copies a string to `text`, which has room for it or for GT_MAX_STRING_BYTES. Returns its length:

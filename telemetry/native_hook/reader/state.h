@@ -49,7 +49,6 @@ struct gt_reader {
     uint64_t read_positions[GT_MAX_LANES];
     uint64_t taken_before;
     uint64_t earliest_ns, latest_ns; /* The range of believable times. */
-    bool out_of_memory;
 
     uint32_t device_count, op_count, counter_count;
     struct gt_device_state *devices[GT_MAX_DEVICES];
