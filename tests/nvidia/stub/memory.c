@@ -18,14 +18,19 @@ API cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 }
 
 /* Allocations are not added up, so a test says what is left. */
+static size_t bytes_left(void)
+{
+    const char *left = getenv("STUB_FREE_BYTES");
+    return left ? strtoull(left, NULL, 10) : CAPACITY;
+}
+
 API cuMemGetInfo_v2(size_t *free_bytes, size_t *capacity)
 {
     LOCKED;
     if (breaks_capture())
         return CAPTURE_UNSUPPORTED;
-    const char *left = getenv("STUB_FREE_BYTES");
     *capacity = CAPACITY;
-    *free_bytes = left ? strtoull(left, NULL, 10) : CAPACITY;
+    *free_bytes = bytes_left();
     return CUDA_SUCCESS;
 }
 
@@ -35,7 +40,7 @@ API cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
     LOCKED;
     if (!current_context())
         return INVALID_CONTEXT;
-    if (bytes == 0 || bytes > CAPACITY)
+    if (bytes == 0 || bytes > bytes_left())
         return bytes ? CUDA_ERROR_OUT_OF_MEMORY : INVALID_VALUE;
     *address = (current_context()->ordinal + UINT64_C(1)) << DEVICE_SHIFT | used;
     used += bytes;
