@@ -30,6 +30,9 @@
 # How long a process may hold device memory and launch nothing before that is a finding.
 idle_after_s: 600
 
+# How long a GPU must be kept waiting, or a rank be slow, before that is a finding.
+slow_after_s: 30
+
 # Whole-device gauges from the driver: utilization, memory, power. false never loads NVML.
 device_gauges: true
 

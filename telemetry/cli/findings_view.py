@@ -11,25 +11,26 @@ _STYLES = {"ERROR": "bold red", "WARN": "bold yellow", "INFO": "bold"}
 _MOST_NAMED = 8
 
 
-def render_findings(page: Page, rows: Iterable[FindingRow]) -> None:
+def render_findings(page: Page, rows: Iterable[FindingRow], label: str = "") -> None:
     """The first of each kind is given whole, since a job's ranks often have the same."""
     alike: dict[tuple[FindingKind, bool], list[FindingRow]] = {}
     for row in rows:
         alike.setdefault((row.kind, row.cleared), []).append(row)
     for first, *others in alike.values():
         page.line()
-        _render(page, first)
+        _render(page, first, label)
         if others:
             named = [f"{row.pid} on {safe(row.gpu) or 'its GPUs'}" for row in others[:_MOST_NAMED]]
             more = f" and {len(others) - _MOST_NAMED:,} more" if others[_MOST_NAMED:] else ""
             page.note(f"Likewise PID {', '.join(named)}{more}.", "dim")
 
 
-def _render(page: Page, row: FindingRow) -> None:
+def _render(page: Page, row: FindingRow, label: str) -> None:
+    title = f"{label}: {title_of(row.kind).lower()}" if label else title_of(row.kind)
     when = f"from {duration(row.since_s)} in" + (", since cleared" if row.cleared else "")
     page.line(
         "  ",
-        (title_of(row.kind), "bold" if row.cleared else _STYLES.get(row.severity, "")),
+        (title, "bold" if row.cleared else _STYLES.get(row.severity, "")),
         (f" · {safe(row.executable)[:15]} (PID {row.pid}) · {when}", "dim"),
     )
     page.note(safe(row.sentence), "dim" if row.cleared else "")

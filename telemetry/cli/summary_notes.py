@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from telemetry.cli.summary_pace import notes_on_time
 from telemetry.cli.wording import (
     AT_LEAST,
     AT_MOST,
@@ -58,6 +59,7 @@ def notes_on(summary: Summary) -> Iterator[tuple[str, str]]:
     """Each with its style."""
     yield from ((warning, "yellow") for warning in _warnings(summary))
     yield from ((footnote, "dim") for footnote in _footnotes(summary))
+    yield from ((footnote, "dim") for footnote in notes_on_time(summary.time))
     undelivered = summary.export is not None and is_incomplete(summary.export)
     if _saw_everything(summary) and not (summary.lost or undelivered):
         yield "Nothing was lost.", "dim"

@@ -3,9 +3,9 @@
 import sys
 from contextlib import suppress
 
-from telemetry.cli.findings_view import render_findings
 from telemetry.cli.summary_counters import counter_tables
 from telemetry.cli.summary_notes import mark_of, notes_on
+from telemetry.cli.summary_pace import findings_and_verdict, rank_tables, time_table
 from telemetry.cli.terminal import Page, safe
 from telemetry.cli.wording import (
     UNKNOWN,
@@ -40,6 +40,8 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
     for gpu in summary.gpus:
         page.line()
         _gpu(page, gpu)
+    time_table(page, summary.time)
+    rank_tables(page, summary.ranks, estimated=any(gpu.busy_estimated for gpu in summary.gpus))
     graphs_s, kernels_s = _wholes_s(summary)
     _work(page, "Graph", summary.by_graph, _TOP_GRAPHS, graphs_s)
     _work(page, "Kernel", summary.by_kernel, _TOP_KERNELS, kernels_s)
@@ -50,7 +52,7 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
     page.line()
     for text, style in notes_on(summary):
         page.note(text, style)
-    render_findings(page, summary.findings)
+    findings_and_verdict(page, summary)
 
 
 def _wholes_s(summary: Summary) -> tuple[float, float]:

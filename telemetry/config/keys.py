@@ -34,6 +34,7 @@ GENERAL: dict[str, Parser] = {
     "max_level": values.choice(*get_args(Level)),
     "collectives": values.patterns,
     "idle_after_s": values.number(float, "seconds", 1, 604_800),
+    "slow_after_s": values.number(float, "seconds", 3, 86_400),
     "device_gauges": values.switch,
     "listen": addresses.listen_address,
     "profile": values.choice(*get_args(Profile)),

@@ -65,6 +65,7 @@ class Settings(Struct, frozen=True):
     max_level: Level | None = None
     collectives: tuple[str, ...] = ()  # Patterns of kernel names, beyond the built-in ones.
     idle_after_s: float = 600.0
+    slow_after_s: float = 30.0
     device_gauges: bool = True
     spans: SpanMode = "summary"
     shutdown_timeout_s: float = 5.0

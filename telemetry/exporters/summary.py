@@ -17,6 +17,9 @@ from telemetry.exporters.summary_work import (
     unfinished_row,
     work_rows,
 )
+from telemetry.pace.account import Account, TimeUse
+from telemetry.pace.ranks import RankRow
+from telemetry.pace.verdict import Verdict, verdict_on
 
 SUMMARY_VERSION = 1
 
@@ -65,6 +68,9 @@ class Summary(Struct, frozen=True):
     collectives: WorkRow | None = None  # All of them together.
     collective_kernels: list[str] = []  # In the order of `by_kernel`.
     findings: list[FindingRow] = []  # Those that held to the end first, and of those the worst.
+    time: TimeUse | None = None
+    ranks: list[RankRow] = []
+    verdict: Verdict | None = None  # None if no process was traced.
 
     @property
     def transfers(self) -> list[WorkRow]:
@@ -105,12 +111,14 @@ class SummaryBuilder:
         self._stays: defaultdict[tuple[str, str], list[Stay]] = defaultdict(list)
         self._memory: dict[MemoryKind, MemoryRow] = {}
         self._findings = FindingHistory()
+        self._account = Account()
         self._lost: Counter[str] = Counter()
         self._graph_nodes_inexact = self._bytes_inexact = False
 
     def add(self, batch: Batch) -> None:
         self._running[batch.process.instance_id] = batch
         self._findings.add(batch)
+        self._account.add(batch)
         if batch.ended:
             self._fold(self._running.pop(batch.process.instance_id))
 
@@ -119,6 +127,7 @@ class SummaryBuilder:
             self._fold(self._running.popitem()[1])
         by_kernel = work_rows(self._kernels, self._bounded_kernels)
         collectives = [row for row in by_kernel if row.name in self._collectives]
+        findings = self._findings.rows()
         return Summary(
             version=SUMMARY_VERSION,
             kernels=sum(work.launches for work in self._kernels.values()),
@@ -139,11 +148,23 @@ class SummaryBuilder:
             unfinished=sorted(self._unfinished, key=lambda row: -row.age_s),
             collectives=together("collectives", collectives) if collectives else None,
             collective_kernels=[row.name for row in collectives],
-            findings=self._findings.rows(),
+            findings=findings,
+            time=self._account.time_use(),
+            ranks=self._account.ranks(),
+            verdict=self._verdict(findings) if self._processes else None,
         )
+
+    def _verdict(self, findings: list[FindingRow]) -> Verdict:
+        """A failure matters more than the pace, and a straggler more than its victims."""
+        holding = [row for row in findings if not row.cleared]
+        decisive = [row for row in holding if row.severity == "ERROR" or row.kind == "straggler"]
+        if row := min(decisive, key=lambda row: row.kind == "stuck", default=None):
+            return Verdict(row.kind, row.sentence, row.next_step)
+        return verdict_on(self._account.workers())
 
     def _fold(self, batch: Batch) -> None:
         self._processes.append((batch.process.started_ns, describe(batch)))
+        self._account.close(batch)
         self._lost.update(batch.lost)
         self._collectives |= batch.collectives
         for device in batch.devices:

@@ -79,14 +79,14 @@ def test_the_summary_gives_like_findings_once_and_keeps_the_cleared(diagnosed):
     render_summary(Page(screen), builder.finish(None), "job")
 
     assert screen.getvalue().splitlines()[-8:] == [
-        "  Stuck · test (PID 7) · from 2.00 s in",
+        "  Stuck · test (PID 7) · from 2.00 s in, since cleared",
+        "  [bold]k stands still.",
+        "",
+        "  Verdict: stuck · test (PID 7) · from 2.00 s in",
         "  [bold]k stands still.",
         "  a",
         "  Next: Look.",
         "  Likewise PID 7 on GPU-1.",
-        "",
-        "  Stuck · test (PID 7) · from 2.00 s in, since cleared",
-        "  [bold]k stands still.",
     ]
 
 
