@@ -20,6 +20,7 @@ FindingKind = Literal[
     "straggler",
 ]
 Severity = Literal["INFO", "WARN", "ERROR"]
+GRAVITY: dict[Severity, int] = {"INFO": 1, "WARN": 2, "ERROR": 3}  # Public, as a metric's values.
 FindingKey = tuple[FindingKind, str]
 Evidence = dict[str, str | int | float | bool]
 
@@ -42,7 +43,7 @@ class Finding(Struct, frozen=True):
 
 
 def worst_first(severity: Severity) -> int:
-    return ("ERROR", "WARN", "INFO").index(severity)
+    return -GRAVITY[severity]
 
 
 def title_of(kind: FindingKind) -> str:

@@ -1,10 +1,9 @@
 """When a finding begins to hold, and when it stops."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from telemetry.events import Batch
-from telemetry.findings import Finding
+from telemetry.findings import Finding, FindingKey, Severity
 
 
 class Change(NamedTuple):
@@ -17,16 +16,19 @@ class FindingChanges:
         self._held: dict[str, tuple[Finding, ...]] = {}
 
     def add(self, batch: Batch) -> list[Change]:
-        """A finding that holds to its process's end is never cleared."""
+        """A finding is raised anew if its severity changes. One that holds to its process's end is
+        never cleared.
+        """
         before = self._held.pop(batch.process.instance_id, ())
         if batch.findings and not batch.ended:
             self._held[batch.process.instance_id] = batch.findings
+        holding = {finding.key for finding in batch.findings}
+        known = set(map(_identity, before))
         return [
-            *(Change(finding, False) for finding in _missing(before, batch.findings)),
-            *(Change(finding, True) for finding in _missing(batch.findings, before)),
+            *(Change(finding, False) for finding in before if finding.key not in holding),
+            *(Change(each, True) for each in batch.findings if _identity(each) not in known),
         ]
 
 
-def _missing(these: tuple[Finding, ...], those: tuple[Finding, ...]) -> Iterator[Finding]:
-    known = {(finding.key, finding.since_ns) for finding in those}
-    return (finding for finding in these if (finding.key, finding.since_ns) not in known)
+def _identity(finding: Finding) -> tuple[FindingKey, int, Severity]:
+    return finding.key, finding.since_ns, finding.severity

@@ -7,6 +7,7 @@ from typing import get_args
 from telemetry.events import Batch, Device, Histogram, Work
 from telemetry.exporters import instruments, visibility
 from telemetry.exporters.instruments import Instrument
+from telemetry.findings import GRAVITY
 
 Attributes = Mapping[str, str | bool]
 # None stands for a value that was not measured.
@@ -19,10 +20,10 @@ def of_process(batch: Batch) -> Iterator[Reading]:
         yield instruments.HOOK_STATUS, {"gputap.hook.state": state}, int(state == current)
     for cause, count in batch.lost.items():
         yield instruments.EVENTS_LOST, {"gputap.loss.cause": cause}, count
-    holding = dict.fromkeys(batch.cleared, 0) | {finding.key: 1 for finding in batch.findings}
-    for (kind, gpu), holds in holding.items():
+    holding = {finding.key: GRAVITY[finding.severity] for finding in batch.findings}
+    for (kind, gpu), gravity in (dict.fromkeys(batch.cleared, 0) | holding).items():
         where = {"hw.id": gpu} if gpu else {}
-        yield instruments.FINDING_ACTIVE, where | {"gputap.finding.kind": kind}, holds
+        yield instruments.FINDING_SEVERITY, where | {"gputap.finding.kind": kind}, gravity
 
 
 def of_device(batch: Batch, device: Device) -> list[Reading]:

@@ -83,8 +83,11 @@ QUEUE_OLDEST_AGE = Instrument(
 EVENTS_LOST = Instrument(
     "gputap.events.lost", "counter", "{event}", "Events and spans lost; counts and bytes stay exact"
 )
-FINDING_ACTIVE = Instrument(
-    "gputap.finding.active", "gauge", "{finding}", "1 while a finding holds, and 0 afterwards"
+FINDING_SEVERITY = Instrument(
+    "gputap.finding.severity",
+    "gauge",
+    "{severity}",
+    "A finding: 3 error, 2 warning, 1 note, 0 cleared",
 )
 HOOK_STATUS = Instrument(
     "gputap.hook.status", "up-down counter", "{process}", "1 for the hook's state, 0 for the others"
@@ -93,7 +96,7 @@ HOOK_STATUS = Instrument(
 # The fleet profile: enough to tell who is busy, stuck, out of memory or losing events, and whether
 # a time is an estimate or an upper bound.
 FLEET = frozenset([
-    HOOK_STATUS, FINDING_ACTIVE, EVENTS_LOST, BUSY_TIME, TRACED_TIME, SHARED_UNCERTAIN_TIME,
+    HOOK_STATUS, FINDING_SEVERITY, EVENTS_LOST, BUSY_TIME, TRACED_TIME, SHARED_UNCERTAIN_TIME,
     KERNEL_LAUNCHES, KERNEL_TIME, KERNEL_TIMED, GRAPH_LAUNCHES, GRAPH_TIME, COLLECTIVE_TIME,
     COPY_IO, MEMORY_USAGE, MEMORY_ALLOCATIONS, QUEUE_OLDEST_AGE, KERNEL_UNFINISHED_AGE,
 ])  # fmt: skip

@@ -56,9 +56,9 @@ async def test_the_backend_hears_of_each_change_without_waiting_for_the_interval
             await until(lambda requests=requests: len(receiver.accepted("metrics")) >= requests)
 
     assert [
-        decode.counts(body, "gputap.finding.active", "gputap.finding.kind")
+        decode.counts(body, "gputap.finding.severity", "gputap.finding.kind")
         for body in receiver.accepted("metrics")
-    ] == [{}, {"stuck": 1}, {"stuck": 0}]
+    ] == [{}, {"stuck": 3}, {"stuck": 0}]
     _, raised, cleared = log_records(b"".join(receiver.accepted("logs")))
     assert (raised.event_name, raised.severity_text) == ("gputap.finding.raised", "ERROR")
     assert raised.body.string_value == STUCK.sentence
