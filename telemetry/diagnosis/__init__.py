@@ -5,14 +5,20 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from telemetry.config import Settings
+from telemetry.diagnosis.crash import Crash
 from telemetry.diagnosis.idle import IdleHolder
 from telemetry.diagnosis.memory_growth import MemoryGrowth
 from telemetry.diagnosis.memory_shortage import OutOfMemory
 from telemetry.diagnosis.rule import Node, Rule
+from telemetry.diagnosis.stuck import Stuck
+from telemetry.diagnosis.stuck_process import Stopped
 from telemetry.events import Batch
 from telemetry.findings import FindingKey, worst_first
 
 _RULES: list[Callable[[Settings, Node], Rule]] = [
+    Stuck,
+    Stopped,
+    Crash,
     OutOfMemory,
     MemoryGrowth,
     IdleHolder,

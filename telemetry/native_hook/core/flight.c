@@ -19,7 +19,7 @@ static uint64_t string_of(const char *text)
 }
 
 void gt_device_faulted(uint32_t device, const char *error, const char *cause, const char *advice,
-                       const struct gt_op *culprit)
+                       struct gt_op *culprit)
 {
     static bool reported[GT_MAX_DEVICES];
     if (gt_exchange(&reported[device], true))
@@ -32,10 +32,12 @@ void gt_device_faulted(uint32_t device, const char *error, const char *cause, co
     /* Now, since a program that outlives a fault destroys its queues. */
     uint32_t queues =
         gt_min(gt_load_acquire(&gt_segment.header->queue_count), gt_segment.layout.queues.capacity);
-    if (culprit)
+    if (culprit) {
+        gt_count(culprit, NULL, 0);
         fault->suspects =
             (struct gt_lineup){.launches = 1, .count = 1, .ops = {gt_op_number(culprit)}};
-    else if (gt_counting())
+    } else if (gt_counting()) {
         fault->suspects = gt_last_launches(gt_segment.queues, queues, device);
+    }
     gt_store_release(&fault->time_ns, gt_now_ns());
 }

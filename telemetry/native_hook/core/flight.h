@@ -12,9 +12,10 @@
 /* See gt_standstill. With a `still_ns` of 0, the queue has moved. */
 void gt_queue_stands_still(const struct gt_queue *queue, uint64_t still_ns, uint64_t launches);
 
-/* Reports the device's first fault; see gt_fault. `culprit` is NULL unless it is known. */
+/* Reports the device's first fault; see gt_fault. `culprit` is NULL, or the launch whose own call
+ * gave the error. That launch did run, and is counted here. */
 void gt_device_faulted(uint32_t device, const char *error, const char *cause, const char *advice,
-                       const struct gt_op *culprit);
+                       struct gt_op *culprit);
 
 /* Has the heartbeat's thread call `look` at each beat. It must not block. */
 void gt_on_beat(void (*look)(uint64_t elapsed_ns));

@@ -32,7 +32,7 @@ static const struct fault {
 };
 
 GT_RARE void gt_notice_error(const struct gt_context *context, CUresult result,
-                             const struct gt_op *launched)
+                             struct gt_op *launched)
 {
     static bool any_noticed;
     const struct fault *fault = faults;

@@ -6,7 +6,6 @@
 
 /* Reports `result` if it is such an error. `context` is NULL if the call was not known to be of
  * any. `launched` is the op that the call launched, or NULL. */
-void gt_notice_error(const struct gt_context *context, CUresult result,
-                     const struct gt_op *launched);
+void gt_notice_error(const struct gt_context *context, CUresult result, struct gt_op *launched);
 
 #endif

@@ -138,6 +138,7 @@ static CUresult end(CUcontext context)
     drop_streams(context);
     context->alive = false;
     context->life++;
+    context->fault = CUDA_SUCCESS;
     return CUDA_SUCCESS;
 }
 
@@ -224,5 +225,5 @@ API cuCtxSynchronize(void)
     if (!current_context())
         return INVALID_CONTEXT;
     wait_for_context(current_context());
-    return CUDA_SUCCESS;
+    return current_context()->fault;
 }

@@ -1,6 +1,6 @@
-/* A module or library holds one kernel. Its image is the text "NS_PER_BLOCK [blocking|late|idle]".
- * An idle kernel's launch returns at once and runs nothing. A launch with parameters takes as many
- * times longer as the first of them says. */
+/* A module or library holds one kernel. Its image is the text "NS_PER_BLOCK
+ * [blocking|late|idle|faults]". An idle kernel's launch returns at once and runs nothing. A launch
+ * with parameters takes as many times longer as the first of them says. */
 #include "stub.h"
 
 /* The host's share of a launch, which events without a gate would take for the kernel's. */
@@ -11,7 +11,7 @@ enum {
 struct CUfunc_st {
     char *name;
     uint64_t ns_per_block;
-    bool in_use, in_library, loaded, blocking, late, idle;
+    bool in_use, in_library, loaded, blocking, late, idle, faults;
 };
 
 /* The first free slot is taken, so handles come back after an unload, as real ones do. The second
@@ -29,7 +29,8 @@ static CUresult load_image(void **handle, const char *image, bool in_library)
                                      .in_library = in_library,
                                      .blocking = strstr(image, "blocking"),
                                      .late = strstr(image, "late"),
-                                     .idle = strstr(image, "idle")};
+                                     .idle = strstr(image, "idle"),
+                                     .faults = strstr(image, "faults")};
     slots[i][1] = (struct CUfunc_st){0};
     *handle = slots[i];
     return CUDA_SUCCESS;
@@ -145,6 +146,7 @@ API cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned
         .type = CU_GRAPH_NODE_TYPE_KERNEL,
         .duration_ns = f->ns_per_block * gx * gy * gz * (parameters ? *(unsigned *)*parameters : 1),
         .kernel = {f->in_library ? NULL : f, gx, gy, gz, bx, by, bz, .kern = (CUkernel)f},
+        .faults = f->faults,
     };
     CUresult result = submit(stream, node);
     if (f->late) {
@@ -153,8 +155,10 @@ API cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned
         gt_sleep_ns(20 * GT_MILLISECOND); /* So that it is the last to return. */
         lock_driver();
     }
-    if (runs && (f->blocking || getenv("CUDA_LAUNCH_BLOCKING")))
+    if (runs && (f->blocking || getenv("CUDA_LAUNCH_BLOCKING"))) {
         wait_for_stream(find_stream(stream));
+        result = result ?: find_stream(stream)->context->fault;
+    }
     return result;
 }
 

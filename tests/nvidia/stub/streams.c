@@ -18,6 +18,7 @@ struct work {
     CUevent event;
     const uint32_t *word; /* With `value`, holds the stream. */
     uint32_t value;
+    bool faults;
     void *ticket; /* The observer's. */
     struct work *next;
 };
@@ -47,6 +48,11 @@ CUstream find_stream(CUstream handle)
     return *slot;
 }
 
+static CUresult fault_of(CUstream stream)
+{
+    return stream->context ? stream->context->fault : CUDA_SUCCESS;
+}
+
 static bool finish_first(CUstream stream, uint64_t now_ns)
 {
     struct work *work = stream->first;
@@ -55,6 +61,8 @@ static bool finish_first(CUstream stream, uint64_t now_ns)
     uint64_t start_ns = gt_max(stream->free_at_ns, work->word ? now_ns : work->submitted_ns);
     if (start_ns + work->duration_ns > now_ns)
         return false;
+    if (work->faults && stream->context)
+        stream->context->fault = ILLEGAL_ADDRESS;
     stream->free_at_ns = start_ns + work->duration_ns;
     if (work->ticket)
         observer->finished(work->ticket, stream->free_at_ns);
@@ -71,7 +79,7 @@ void advance_streams(void)
 {
     uint64_t now_ns = gt_now_ns();
     for (CUstream stream = streams; stream; stream = stream->next)
-        while (stream->first && finish_first(stream, now_ns))
+        while (stream->first && !fault_of(stream) && finish_first(stream, now_ns))
             continue;
 }
 
@@ -84,7 +92,7 @@ static void pause_driver(void)
 
 void wait_for_stream(CUstream stream)
 {
-    while (stream->first)
+    while (stream->first && !fault_of(stream))
         pause_driver();
 }
 
@@ -106,6 +114,8 @@ static CUresult enqueue(CUstream stream, struct work work)
 {
     if (!stream)
         return INVALID_CONTEXT;
+    if (fault_of(stream))
+        return fault_of(stream);
     if (stream->capture)
         violation("an event or a wait went into the program's graph");
     work.submitted_ns = gt_now_ns();
@@ -123,8 +133,9 @@ CUresult submit(CUstream handle, struct CUgraphNode_st node)
         return CUDA_SUCCESS;
     }
     void *ticket = stream && observer ? observer->submitted(stream, &node) : NULL;
-    return enqueue(stream,
-                   (struct work){.duration_ns = HAND_OVER_NS + node.duration_ns, .ticket = ticket});
+    return enqueue(stream, (struct work){.duration_ns = HAND_OVER_NS + node.duration_ns,
+                                         .faults = node.faults,
+                                         .ticket = ticket});
 }
 
 API stub_observe(const struct stub_observer *new_observer)
@@ -168,7 +179,31 @@ API cuStreamSynchronize(CUstream stream)
 {
     LOCKED;
     wait_for_stream(find_stream(stream));
-    return CUDA_SUCCESS;
+    return fault_of(find_stream(stream));
+}
+
+__attribute__((visibility("default"))) int stub_stream_queries;
+
+/* The legacy stream is taken to wait for every other, as it does for the blocking ones. */
+API cuStreamQuery(CUstream handle)
+{
+    gt_add(&stub_stream_queries, 1);
+    linger("STUB_QUERY_MS");
+    LOCKED;
+    CUstream stream = find_stream(handle);
+    if (!stream || breaks_capture())
+        return stream ? CAPTURE_UNSUPPORTED : INVALID_CONTEXT;
+    bool busy = false;
+    for (CUstream each = streams; each; each = each->next) {
+        if (each != stream && (!each->context || stream != each->context->legacy))
+            continue;
+        if (each->capture) {
+            each->capture_invalidated = true;
+            return CAPTURE_UNSUPPORTED;
+        }
+        busy |= each->first != NULL;
+    }
+    return fault_of(stream) ?: busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 API cuStreamSynchronize_ptsz(CUstream stream)
@@ -244,15 +279,15 @@ API cuEventQuery(CUevent event)
     LOCKED;
     if (breaks_capture())
         return CAPTURE_UNSUPPORTED;
-    return check(event)->pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    return check(event)->context->fault ?: event->pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 API cuEventSynchronize(CUevent event)
 {
     LOCKED;
-    while (check(event)->pending)
+    while (check(event)->pending && !event->context->fault)
         pause_driver();
-    return CUDA_SUCCESS;
+    return event->context->fault;
 }
 
 API cuEventElapsedTime(float *ms, CUevent first, CUevent second)

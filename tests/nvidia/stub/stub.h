@@ -19,6 +19,7 @@
 #define INVALID_CONTEXT ((CUresult)201)
 #define INVALID_HANDLE ((CUresult)400)
 #define NOT_FOUND ((CUresult)500)
+#define ILLEGAL_ADDRESS ((CUresult)700)
 #define CAPTURE_UNSUPPORTED ((CUresult)900)
 #define CAPTURE_INVALIDATED ((CUresult)901)
 
@@ -28,6 +29,7 @@ struct CUctx_st {
     bool alive;
     unsigned life; /* Rises when the context ends, as a primary one may do many times. */
     CUstream legacy;
+    CUresult fault; /* Once set, nothing more runs, and calls repeat it. */
 };
 
 /* Sleeps for as many milliseconds as this variable says, to widen a race. */
@@ -51,6 +53,7 @@ struct CUgraphNode_st {
     CUgraph child;
     CUgraphNode next;
     CUgraphExec exec; /* With `child`, for the launch of a whole graph. */
+    bool faults;
 };
 
 struct CUgraph_st {
