@@ -107,7 +107,7 @@ async def test_what_a_stop_loses_to_a_silent_trace_backend_still_reaches_the_met
     backend.default["traces"] = HANG
     await nursery.start(backend.serve)
     drill = Drill(tmp_path, backend.url, None, spool=False, OTEL_METRIC_EXPORT_INTERVAL="600000")
-    async with drill.collecting(signal.SIGTERM):
+    async with drill.collecting(signal.SIGTERM, GPUTAP_SPANS="all"):
         await drill.work(3000, 0.1)
         await until(lambda: not segment_paths(drill.segments))
     sums = totals(backend.accepted("metrics"))
