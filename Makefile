@@ -35,6 +35,7 @@ tools:
 	-tests/install-packages.sh gcc g++ binutils musl-tools openssl tinyproxy-bin util-linux
 	-tests/rocm_sim/install.sh
 	-tests/testbed/install.sh
+	-tests/link/install.sh
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

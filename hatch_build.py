@@ -22,6 +22,7 @@ IN_PLACE = NATIVE / "lib"
 LIBRARIES = {
     "cuda": ("cuda", "core"),
     "hsa": ("hsa", "core"),
+    "publisher": ("publisher",),
     "reader": ("reader",),
     "synth": ("synth", "core"),
 }

@@ -1,5 +1,16 @@
 """gputap: always-on GPU telemetry. This is the only module that applications may import."""
 
-__all__ = ["__version__"]
+__all__ = ["__version__", "link_spans"]
 
 __version__ = "0.1.0"
+
+
+def link_spans() -> None:
+    """Make GPU work a child of the OpenTelemetry span under which it is launched.
+
+    Call it once, at start-up; further calls do nothing. It is harmless in a process that gputap
+    does not trace. Where it cannot work, it logs a warning and changes nothing.
+    """
+    from gputap._publisher import start
+
+    start()

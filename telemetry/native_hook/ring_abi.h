@@ -51,6 +51,7 @@ enum {
     GT_MAX_OPS = 32768,
     GT_MAX_QUEUES = 1024,
     GT_MAX_COUNTERS = 16384,
+    GT_MAX_PARENTS = 4096,
     GT_MAX_LANES = 64,
     GT_MAX_STRING_BYTES = 65536,
     GT_MAX_STRING_TABLE_BYTES = 8 << 20,
@@ -167,7 +168,8 @@ struct gt_layout {
     struct gt_table shortages;      /* gt_shortage for each device; may be absent. */
     struct gt_table standstills;    /* gt_standstill for each queue; may be absent. */
     struct gt_table faults;         /* gt_fault for each device; may be absent. */
-    struct gt_table spare[3];
+    struct gt_table parents;        /* gt_parent; a power of two, or absent. */
+    struct gt_table spare[2];
 };
 
 /* Written by the collector, and applied by the hook at its next heartbeat. */
@@ -354,6 +356,23 @@ struct gt_lane {
     uint64_t reserved[15]; /* Two cache lines, since processors fetch them in pairs. */
 };
 
+/* One of the application's sampled spans, under which work was launched. They are numbered from 1,
+ * and number n is at n % capacity until a later one takes its place. */
+struct gt_parent {
+    uint64_t trace_id[2]; /* The bytes of these two are in W3C's order. */
+    uint64_t span_id;
+    /* 0 while the rest changes. All are release-stored. A reader that finds it the same before and
+     * after reading the rest has a whole entry. */
+    uint32_t number;
+    uint32_t launches; /* So far, of those that could have been timed. */
+};
+
+enum {
+    GT_MAX_CHILDREN = 256, /* Later launches under the span are like any other. */
+    /* Added to a parent's number: the launch was timed for that span's sake, and not by chance. */
+    GT_FAVOURED = 1 << 30,
+};
+
 enum gt_record_type {
     GT_RECORD_LAUNCH = 1, /* A timed launch, from its dispatch to its completion. */
     GT_RECORD_ALLOC,
@@ -372,7 +391,7 @@ struct gt_launch_detail {
     uint64_t dispatch_ns; /* When the host submitted it; 0 if unknown. */
     uint64_t complete_ns; /* When the hook saw that it had ended. */
     uint32_t group_size;  /* Threads in a block or workgroup. */
-    uint32_t reserved;
+    uint32_t parent;      /* A gt_parent's number; or 0. */
 };
 
 struct gt_memory_detail {
@@ -405,6 +424,7 @@ static_assert(sizeof(struct gt_queue) == 128, "layout changed: raise GT_ABI_VERS
 static_assert(sizeof(struct gt_standstill) == 16, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_fault) == 72, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_lane) == 128, "layout changed: raise GT_ABI_VERSION");
+static_assert(sizeof(struct gt_parent) == 32, "layout changed: raise GT_ABI_VERSION");
 static_assert(sizeof(struct gt_record) == 64, "layout changed: raise GT_ABI_VERSION");
 
 #endif

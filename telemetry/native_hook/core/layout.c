@@ -24,6 +24,8 @@ struct gt_layout gt_plan_layout(uint64_t size)
     layout.counters = place(&end, gt_min(ops / 2, GT_MAX_COUNTERS), sizeof(struct gt_counter));
     layout.standstills = place(&end, layout.queues.capacity, sizeof(struct gt_standstill));
     layout.faults = place(&end, GT_MAX_DEVICES, sizeof(struct gt_fault));
+    uint64_t parents = UINT64_C(1) << (63 - __builtin_clzll(gt_min(ops / 2, GT_MAX_PARENTS)));
+    layout.parents = place(&end, parents, sizeof(struct gt_parent));
     layout.strings = place(&end, ops * (GT_MAX_STRING_TABLE_BYTES / GT_MAX_OPS), 1);
     layout.lanes = place(&end, GT_MAX_LANES, sizeof(struct gt_lane));
     layout.read_positions = place(&end, GT_MAX_LANES, sizeof(uint64_t));

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "core/flight.h"
+#include "core/objects.h"
 #include "core/segment.h"
+#include "core/thread_context.h"
 
 uint32_t gt_current_level;
 
@@ -108,6 +110,7 @@ static void *keep_beating(void *unused)
         gt_sampler_adapt(gt_max(elapsed_ns, GT_HEARTBEAT_NS), requested_budget_ppm());
         tell_of_a_change(level);
         look_for_a_caller();
+        gt_find_publishers(0);
         if (gt_load_acquire(&look_at_beat))
             gt_load (&look_at_beat)(elapsed_ns);
         /* The application's last thread has left by pthread_exit, which but for ours would have
@@ -129,6 +132,7 @@ __attribute__((destructor)) static void beat_at_exit(void)
 static void stand_down_in_child(void)
 {
     GT_KEEP_ERRNO;
+    gt_objects_after_fork();
     if (gt_exchange(&gt_current_level, 0))
         gt_segment_detach();
 }
@@ -139,7 +143,7 @@ static void start(const char *source, uint32_t sample_cost_ns)
         return;
     settings = gt_read_settings();
     /* Before the segment exists, so that no fork can find it unprepared. */
-    if (!gt_on_fork(NULL, NULL, stand_down_in_child)) {
+    if (!gt_on_fork(gt_objects_before_fork, gt_objects_after_fork, stand_down_in_child)) {
         gt_warn("not tracing: the hook needs glibc");
         return;
     }
@@ -147,6 +151,7 @@ static void start(const char *source, uint32_t sample_cost_ns)
         return;
     gt_store(&gt_segment.header->life, GT_LIFE_RUNNING);
     gt_sampler_init(sample_cost_ns, settings.overhead_budget_ppm);
+    gt_find_publishers(2 * GT_HEARTBEAT_NS); /* So that the first launch has its span. */
     pthread_t heartbeat;
     if (gt_spawn(&heartbeat, "gputap-beat", keep_beating, NULL))
         gt_store_release(&gt_current_level, settings.level);

@@ -147,6 +147,41 @@ static inline void gt_promise(struct gt_op *op, uint64_t launches)
     gt_add(&op->promised, launches);
 }
 
+/* The application's spans. A parent is the number of a sampled one, or 0; it goes in the record. */
+
+extern uint32_t gt_publisher_count;
+
+/* Whether anything in the process publishes its threads' spans. */
+static inline bool gt_linking(void)
+{
+    return gt_unlikely(gt_load(&gt_publisher_count));
+}
+
+uint32_t gt_find_parent(void);
+
+/* This thread's, which must be the one that the application launched on. */
+static inline uint32_t gt_current_parent(void)
+{
+    return gt_linking() ? gt_find_parent() : 0;
+}
+
+struct gt_choice {
+    uint32_t weight, parent;
+};
+
+struct gt_choice gt_choose_under(struct gt_op *op, uint32_t parent);
+
+/* gt_sample, for a launch on the application's own thread. */
+static inline struct gt_choice gt_choose(struct gt_op *op)
+{
+    return gt_linking() ? gt_choose_under(op, gt_find_parent())
+                        : (struct gt_choice){gt_sample(op), 0};
+}
+
+/* For a launch that gt_choose was not asked about and that is timed: returns its record's parent.
+ */
+uint32_t gt_adopt(uint32_t parent);
+
 /* Counts a launch that the runtime accepted, and returns its position in `queue`, from 1.
  * `queue` is NULL for work that has none. */
 uint64_t gt_count(struct gt_op *op, struct gt_queue *queue, uint64_t bytes);

@@ -5,7 +5,7 @@
  *
  * The budget buys a number of samples a second. Half go to the ops in proportion to their time on
  * the device, since those matter most. The rest they share equally, and what a rare op does not
- * need goes to the others. */
+ * need goes to the others. What parents.c spends on the application's spans comes off first. */
 #include <stdlib.h>
 
 #include "core/producer.h"
@@ -21,6 +21,8 @@
 #define RESERVE_REFILL 0.5
 /* The samples that an op gets at each rate in a burst, while the reserve lasts. */
 #define SAMPLES_AT_EACH_RATE 64
+/* The most of the samples that launches under the application's spans may take as a favour. */
+#define FAVOURED_SHARE 0.5
 #define MAX_COST_NS GT_MILLISECOND
 
 struct history {
@@ -34,6 +36,7 @@ static struct history *histories;
 static uint32_t cost_ns, burst_limit;
 static __attribute__((aligned(64))) uint32_t samples_this_beat;
 static int64_t reserve;
+static int64_t favours_ns, most_favours_ns;
 static GT_THREAD_LOCAL uint64_t random_state;
 
 static bool one_chance_in(uint32_t stride)
@@ -77,6 +80,30 @@ void gt_sampler_learn(const struct gt_op *op, uint64_t duration_ns)
     gt_store(recent_ns, before_ns ? before_ns - before_ns / 8 + duration_ns / 8 : duration_ns);
 }
 
+uint64_t gt_sampler_usual_ns(const struct gt_op *op)
+{
+    return histories ? gt_load(&histories[gt_op_number(op)].duration_ns) : 0;
+}
+
+bool gt_sampler_favour(uint32_t percent_left)
+{
+    if (gt_load(&favours_ns) * 100 <= gt_load(&most_favours_ns) * percent_left)
+        return false;
+    gt_subtract(&favours_ns, gt_load(&cost_ns));
+    return true;
+}
+
+/* Returns how much of a heartbeat's `budget_ns` that took. */
+static double renew_favours(double budget_ns)
+{
+    int64_t share_ns = FAVOURED_SHARE * budget_ns, most_ns = RESERVE_BEATS * share_ns;
+    int64_t added_ns = most_ns - gt_load(&favours_ns);
+    if (added_ns > share_ns && gt_load(&most_favours_ns))
+        added_ns = share_ns;
+    gt_add(&favours_ns, added_ns);
+    return gt_exchange(&most_favours_ns, most_ns) && added_ns > 0 ? added_ns : 0;
+}
+
 void gt_sampler_charge(uint64_t spent_ns)
 {
     /* Towards the median, since a thread that lost its core has not paid that for a sample. */
@@ -88,14 +115,14 @@ void gt_sampler_charge(uint64_t spent_ns)
 /* Returns the samples a second that the budget buys. */
 static double renew_budget(uint64_t budget_ppm)
 {
-    double per_second = TIMING_SHARE * budget_ppm * 1000 / gt_load(&cost_ns);
-    double per_beat = per_second * GT_HEARTBEAT_NS / GT_SECOND;
+    double budget_ns = TIMING_SHARE * budget_ppm * GT_HEARTBEAT_NS / 1e6;
+    double per_beat = (budget_ns - renew_favours(budget_ns)) / gt_load(&cost_ns);
     int64_t left = gt_load(&reserve);
     uint64_t refilled = (left > 0 ? left : 0) + (uint64_t)(RESERVE_REFILL * per_beat);
     gt_store(&reserve, gt_min(refilled, RESERVE_BEATS * per_beat));
     gt_store(&burst_limit, 2 * per_beat);
     gt_store(&samples_this_beat, 0);
-    return per_second;
+    return per_beat * GT_SECOND / GT_HEARTBEAT_NS;
 }
 
 void gt_sampler_init(uint32_t sample_cost_ns, uint64_t budget_ppm)

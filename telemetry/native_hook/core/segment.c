@@ -86,6 +86,7 @@ static void fill_in(struct gt_header *header, uint64_t size, const struct gt_set
         .ops = gt_table_at(header, layout.ops),
         .queues = gt_table_at(header, layout.queues),
         .counters = gt_table_at(header, layout.counters),
+        .parents = gt_table_at(header, layout.parents),
     };
     if (size > GT_NOTE_BYTES) {
         gt_segment.ring = gt_ring_of(header);

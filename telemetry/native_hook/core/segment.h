@@ -16,6 +16,7 @@ struct gt_segment {
     struct gt_op *ops;
     struct gt_queue *queues;
     struct gt_counter *counters;
+    struct gt_parent *parents;
     struct gt_ring ring;
 };
 
@@ -50,6 +51,9 @@ uint32_t gt_op_count(void);
 void gt_sampler_init(uint32_t sample_cost_ns, uint64_t budget_ppm);
 void gt_sampler_adapt(uint64_t elapsed_ns, uint64_t budget_ppm);
 void gt_sampler_learn(const struct gt_op *op, uint64_t duration_ns);
+uint64_t gt_sampler_usual_ns(const struct gt_op *op); /* 0 if it is not known. */
+/* Pays for a sample outside the lottery, if more than this share of the allowance is left. */
+bool gt_sampler_favour(uint32_t percent_left);
 
 #define GT_HEARTBEAT_NS (100 * GT_MILLISECOND)
 

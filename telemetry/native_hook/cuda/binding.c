@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "calls.h"
+#include "core/objects.h"
 #include "hash.h"
-#include "objects.h"
 
 void *gt_bound[GT_ENTRY_COUNT];
 

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "core/objects.h"
 #include "next_dlsym.h"
-#include "objects.h"
 
 /* Until samples have been measured. Hosts differ threefold, and this is for a slow one. */
 enum {

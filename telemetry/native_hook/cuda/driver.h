@@ -5,6 +5,8 @@
 #include "abi.h"
 #include "core/producer.h"
 
+#define GT_DRIVER_NAME "libcuda.so.1"
+
 /* Filled once gt_tracing() has been true. What an old driver lacks gives
  * CUDA_ERROR_NOT_SUPPORTED. */
 extern struct gt_driver {

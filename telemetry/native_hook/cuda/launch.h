@@ -42,9 +42,9 @@ static inline bool gt_launch_offer(struct gt_launch *launch, CUstream handle, ui
 /* Otherwise call this last, unless the driver's call may block. */
 static inline void gt_launch_sample(struct gt_launch *launch, CUstream handle)
 {
-    uint32_t weight = gt_sample(launch->op);
-    if (gt_unlikely(weight))
-        launch->timer = gt_timing_begin(launch, handle, weight);
+    struct gt_choice choice = gt_choose(launch->op);
+    if (gt_unlikely(choice.weight))
+        launch->timer = gt_timing_begin(launch, handle, choice);
 }
 
 /* `size` and `group_size` are for the record. Returns whether the launch was counted. */

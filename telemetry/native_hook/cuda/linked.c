@@ -4,6 +4,7 @@
 
 #include "core/producer.h"
 #include "cupti/rivals.h"
+#include "driver.h"
 #include "next_dlsym.h"
 #include "slots.h"
 
@@ -18,7 +19,7 @@ static uint64_t seen, redirected;
 static bool is_driver(const gt_object *object, void *unused)
 {
     (void)unused;
-    return gt_names_driver(object, DT_SONAME);
+    return gt_names(object, DT_SONAME, GT_DRIVER_NAME);
 }
 
 static void *function_in(const gt_object *driver, const struct gt_entry *entry)
@@ -128,7 +129,7 @@ static void answer(uint64_t added, void *argument)
     (void)added;
     struct question *question = argument;
     gt_object caller, driver;
-    if (gt_object_at(question->caller, &caller) && gt_names_driver(&caller, DT_NEEDED) &&
+    if (gt_object_at(question->caller, &caller) && gt_names(&caller, DT_NEEDED, GT_DRIVER_NAME) &&
         gt_find_object(is_driver, NULL, &driver) && only_in(&driver, question->entry))
         question->answer = function_in(&driver, question->entry);
 }

@@ -2,7 +2,7 @@
 #ifndef GT_CUDA_SLOTS_H
 #define GT_CUDA_SLOTS_H
 
-#include "objects.h"
+#include "core/objects.h"
 
 struct gt_slot {
     const char *symbol;

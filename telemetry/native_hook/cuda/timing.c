@@ -112,7 +112,8 @@ static struct gt_timer *timer_for(const struct gt_launch *launch, CUstream handl
     return timer;
 }
 
-struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle, uint32_t weight)
+struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle,
+                                 struct gt_choice choice)
 {
     struct gt_timer *timer = timer_for(launch, handle);
     if (!timer)
@@ -124,7 +125,7 @@ struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle
     timer->mark = gt_mark(stream);
     timer->record = (struct gt_record){
         .queue_id = gt_load(&stream->queue->id),
-        .launch = {.weight = weight, .dispatch_ns = gt_now_ns()},
+        .launch = {.weight = choice.weight, .parent = choice.parent, .dispatch_ns = gt_now_ns()},
     };
     if (gt_timer_start(timer, handle)) {
         timer->started_ns = gt_now_ns();

@@ -14,7 +14,8 @@ struct gt_launch {
 };
 
 /* NULL if the launch goes untimed. Otherwise the stream is held until one of the two below. */
-struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle, uint32_t weight);
+struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle,
+                                 struct gt_choice choice);
 
 /* The driver accepted the launch, at `position` in its queue. */
 void gt_timing_end(struct gt_timer *timer, uint64_t position, uint64_t size, uint32_t group_size);

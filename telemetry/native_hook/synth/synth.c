@@ -48,16 +48,17 @@ void gt_synth_launch(struct gt_op *op, struct gt_queue *queue, uint64_t dispatch
 {
     if (!gt_counting())
         return;
-    uint32_t weight = gt_sample(op);
+    struct gt_choice choice = gt_choose(op);
     gt_store(&queue->finished, gt_count(op, queue, op->kind == GT_OP_COPY ? size : 0));
-    if (!weight)
+    if (!choice.weight)
         return;
     struct gt_record record = {
         .queue_id = queue->id,
         .begin_ns = begin_ns,
         .end_ns = end_ns,
         .size = size,
-        .launch = {.weight = weight,
+        .launch = {.weight = choice.weight,
+                   .parent = choice.parent,
                    .dispatch_ns = dispatch_ns,
                    .complete_ns = end_ns,
                    .group_size = op->kind == GT_OP_KERNEL ? 256 : 0},

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/objects.h"
 #include "core/settings.h"
+#include "cuda/driver.h"
 #include "cuda/next_dlsym.h"
-#include "cuda/objects.h"
 
 struct gt_cupti gt_cupti;
 

@@ -55,6 +55,7 @@ static struct gt_awaited *prepare(struct gt_launch *launch, struct gt_track *tra
     awaited->mark = gt_mark(launch->stream);
     awaited->record.queue_id = gt_load(&launch->stream->queue->id);
     awaited->record.launch = (struct gt_launch_detail){.weight = 1, .dispatch_ns = gt_now_ns()};
+    awaited->record.launch.parent = gt_adopt(gt_current_parent());
     gt_promise(launch->op, 1);
     return awaited;
 }

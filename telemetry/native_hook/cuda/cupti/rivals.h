@@ -5,7 +5,7 @@
 #ifndef GT_CUPTI_RIVALS_H
 #define GT_CUPTI_RIVALS_H
 
-#include "cuda/objects.h"
+#include "core/objects.h"
 
 /* Redirects the calls with which a profiler begins, if `object` is linked to CUPTI. This is done at
  * every level, since CUPTI cannot be asked later who has its records. For use while objects are

@@ -4,31 +4,32 @@
 struct blocking_call {
     struct gt_op *op;
     uint64_t bytes;
-    uint32_t weight;
+    struct gt_choice choice;
     uint64_t begin_ns;
 };
 
 static struct blocking_call begin_blocking(struct gt_op *op, uint64_t bytes)
 {
-    uint32_t weight = gt_sample(op);
-    return (struct blocking_call){op, bytes, weight, weight ? gt_now_ns() : 0};
+    struct gt_choice choice = gt_choose(op);
+    return (struct blocking_call){op, bytes, choice, choice.weight ? gt_now_ns() : 0};
 }
 
 static gt_hsa_status end_blocking(const struct blocking_call *call, gt_hsa_status status)
 {
     if (status != GT_HSA_STATUS_SUCCESS) {
-        if (call->weight)
+        if (call->choice.weight)
             gt_withdraw(call->op);
         return status;
     }
     gt_count(call->op, NULL, call->bytes);
-    if (call->weight) {
+    if (call->choice.weight) {
         uint64_t end_ns = gt_now_ns();
         struct gt_record record = {
             .begin_ns = call->begin_ns,
             .end_ns = end_ns,
             .size = call->bytes,
-            .launch = {.weight = call->weight,
+            .launch = {.weight = call->choice.weight,
+                       .parent = call->choice.parent,
                        .dispatch_ns = call->begin_ns,
                        .complete_ns = end_ns},
         };

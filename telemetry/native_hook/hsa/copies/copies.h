@@ -86,6 +86,7 @@ struct gt_copy_timer {
     uint64_t proxy;                /* Made when first needed, and kept for the timer's next use. */
     uint64_t bytes;
     uint64_t dispatch_ns;
+    uint32_t parent;
     uint64_t earlier_stamp; /* What the signal's last copy left in it. */
     enum {
         GT_COPY_SUBMITTING,

@@ -48,7 +48,7 @@ struct gt_hsa_copy_time gt_copy_timer_record(struct gt_copy_timer *timer, uint64
         .begin_ns = time.start,
         .end_ns = time.end,
         .size = timer->bytes,
-        .launch = {.weight = 1, .dispatch_ns = timer->dispatch_ns},
+        .launch = {.weight = 1, .parent = timer->parent, .dispatch_ns = timer->dispatch_ns},
     };
     gt_hsa_complete(timer->op, &record);
     timer->op = NULL;

@@ -125,7 +125,7 @@ static struct gt_copy_timer *take(bool with_proxy)
 }
 
 /* Returns the list that the timer has joined, or NULL. */
-static struct gt_copy_timer **start(struct gt_copy *copy)
+static struct gt_copy_timer **start(struct gt_copy *copy, uint32_t parent)
 {
     struct gt_copy_signal *signal = gt_copy_signal_follow(copy->signal);
     if (!signal || !gt_copy_thread_start() || !gt_copy_profiling_hold())
@@ -144,6 +144,7 @@ static struct gt_copy_timer **start(struct gt_copy *copy)
         .proxy = timer->proxy,
         .bytes = copy->bytes,
         .dispatch_ns = gt_now_ns(),
+        .parent = parent,
         .earlier_stamp = dma_stamp_of(signal->handle),
     };
     *list = copy->timer = timer;
@@ -161,15 +162,15 @@ static struct gt_copy_timer **start(struct gt_copy *copy)
 void gt_copy_timer_start(struct gt_copy *copy)
 {
     GT_KEEP_ERRNO;
-    uint32_t weight = gt_sample(copy->op);
+    struct gt_choice choice = gt_choose(copy->op);
     pthread_mutex_lock(&gt_copy_lock);
     /* Any other weight shows that the level has just changed. */
-    bool wanted = weight == 1 && !exiting;
-    struct gt_copy_timer **list = wanted ? start(copy) : NULL;
+    bool wanted = choice.weight == 1 && !exiting;
+    struct gt_copy_timer **list = wanted ? start(copy, choice.parent) : NULL;
     pthread_mutex_unlock(&gt_copy_lock);
     if (list)
         gt_copy_thread_wake(list == &by_proxy ? GT_COPIES_FORWARDING : GT_COPIES_IN_PLACE);
-    else if (weight)
+    else if (choice.weight)
         gt_withdraw(copy->op);
     copy->lost = wanted && !list;
 }

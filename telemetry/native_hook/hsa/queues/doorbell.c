@@ -64,7 +64,7 @@ static bool publish(struct gt_traced_queue *queue, bool is_applications_call)
 
     struct gt_hsa_batch written = batch_between(queue, first, end);
     doorbell->batch_end = is_applications_call ? end : 0;
-    struct gt_hsa_batch batch = gt_hsa_rewrite(queue, written);
+    struct gt_hsa_batch batch = gt_hsa_rewrite(queue, written, first);
     if (batch.packets != written.packets) {
         for (uint64_t i = 0; i < batch.count; i++)
             *slot_at(handle, first + i) = batch.packets[i];

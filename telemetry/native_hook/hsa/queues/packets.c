@@ -101,27 +101,27 @@ static void apply(struct gt_traced_queue *queue, struct rewrite *rewrite,
 GT_RARE static struct gt_timer *attend(struct gt_traced_queue *queue, struct rewrite *rewrite,
                                        const struct gt_hsa_packet *dispatch, struct gt_op *op,
                                        struct gt_app_signal *signal, uint64_t bytes,
-                                       uint32_t weight)
+                                       struct gt_choice choice)
 {
     struct change change = {0};
     if (gt_load(&gt_hsa_escorting))
         change.escort = gt_hsa_escort(queue, dispatch, op);
     enum timing way = way_to_time(queue, dispatch, signal);
-    struct gt_timer *timer = weight ? timer_for(queue, way) : NULL;
+    struct gt_timer *timer = choice.weight ? timer_for(queue, way) : NULL;
     if (timer) {
         timer->signal = signal;
         timer->op = op;
         timer->position = gt_queue_position(queue->progress);
         timer->dispatch_ns = gt_now_ns();
         timer->bytes = bytes;
-        timer->weight = weight;
+        timer->choice = choice;
         timer->borrows = way == BY_BORROWING;
         timer->dispatch = *dispatch;
         change.proxy = way == BY_BORROWING ? 0 : timer->proxy;
         gt_hsa_timer_start(queue, timer);
-    } else if (weight && way == UNTIMED && gt_load(&gt_current_level) != GT_LEVEL_FULL) {
+    } else if (choice.weight && way == UNTIMED && gt_load(&gt_current_level) != GT_LEVEL_FULL) {
         gt_withdraw(op);
-    } else if (weight) {
+    } else if (choice.weight) {
         gt_abandon(op, GT_LOSS_NO_TIMER);
     }
     if (change.proxy || change.escort.before_count || change.escort.after_count)
@@ -129,19 +129,30 @@ GT_RARE static struct gt_timer *attend(struct gt_traced_queue *queue, struct rew
     return timer;
 }
 
+GT_RARE static struct gt_choice choose_under_sender(const struct gt_traced_queue *queue,
+                                                    struct gt_op *op, uint64_t index)
+{
+    return gt_choose_under(op, gt_hsa_parent_of_packet(queue, index));
+}
+
 static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *rewrite,
-                               const struct gt_hsa_packet *dispatch, struct gt_app_signal *signal)
+                               const struct gt_hsa_packet *dispatch, struct gt_app_signal *signal,
+                               uint64_t index)
 {
     uint64_t bytes = 0;
     struct gt_op *op = gt_hsa_kernel_op(&queue->kernels, dispatch, queue->device, &bytes);
     bool may_time =
         gt_likely(op->kind == GT_OP_KERNEL) || gt_load(&gt_current_level) == GT_LEVEL_FULL;
-    uint32_t weight = may_time ? gt_sample(op) : 0;
+    struct gt_choice choice = {0};
+    if (may_time && gt_linking())
+        choice = choose_under_sender(queue, op, index);
+    else if (may_time)
+        choice.weight = gt_sample(op);
     uint64_t position = gt_count_in_turn(op, queue->progress, bytes);
     gt_store(&queue->flight.op_numbers[position & queue->flight.mask], gt_op_number(op));
-    if (gt_likely(!weight && !gt_load(&gt_hsa_escorting)))
+    if (gt_likely(!choice.weight && !gt_load(&gt_hsa_escorting)))
         return NULL;
-    return attend(queue, rewrite, dispatch, op, signal, bytes, weight);
+    return attend(queue, rewrite, dispatch, op, signal, bytes, choice);
 }
 
 static enum gt_signal_use use_by(const struct gt_traced_queue *queue,
@@ -155,7 +166,7 @@ static enum gt_signal_use use_by(const struct gt_traced_queue *queue,
 }
 
 static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
-                   const struct gt_hsa_packet *packet)
+                   const struct gt_hsa_packet *packet, uint64_t index)
 {
     bool is_dispatch = gt_hsa_is_dispatch(packet);
     if (!is_dispatch)
@@ -169,7 +180,7 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
             gt_hsa_signal_given(packet->completion_signal, queue->device, use_by(queue, packet));
 
     const struct gt_timer *timer =
-        is_dispatch && gt_counting() ? launch(queue, rewrite, packet, signal) : NULL;
+        is_dispatch && gt_counting() ? launch(queue, rewrite, packet, signal, index) : NULL;
     if (!signal)
         return;
     if (!timer || timer->borrows)
@@ -180,33 +191,33 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
         gt_hsa_milestone_add(queue, packet, signal);
 }
 
-__attribute__((flatten)) struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue,
-                                                            struct gt_hsa_batch batch)
+__attribute__((flatten)) struct gt_hsa_batch
+gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch, uint64_t index)
 {
     const struct gt_hsa_packet *end = batch.packets + batch.count;
     struct rewrite rewrite = {.next = batch.packets};
     queue->room_needed = batch.count;
     for (const struct gt_hsa_packet *packet = batch.packets; packet < end; packet++)
-        follow(queue, &rewrite, packet);
+        follow(queue, &rewrite, packet, index++);
     if (gt_likely(rewrite.count == 0))
         return batch;
     append(queue, &rewrite, rewrite.next, end - rewrite.next);
     return (struct gt_hsa_batch){queue->rewritten, rewrite.count};
 }
 
-static void intercept(struct gt_traced_queue *queue, struct gt_hsa_batch batch,
+static void intercept(struct gt_traced_queue *queue, struct gt_hsa_batch batch, uint64_t index,
                       gt_hsa_writer writer)
 {
     if (gt_likely(gt_active() && !gt_load(&queue->retired)))
-        batch = gt_hsa_rewrite(queue, batch);
+        batch = gt_hsa_rewrite(queue, batch, index);
     /* One call only: if the first overflowed the queue, a second could overtake it. */
     writer(batch.packets, batch.count);
 }
 
 GT_RARE static void intercept_many(struct gt_traced_queue *queue, struct gt_hsa_batch batch,
-                                   gt_hsa_writer writer)
+                                   uint64_t index, gt_hsa_writer writer)
 {
-    intercept(queue, batch, writer);
+    intercept(queue, batch, index, writer);
 }
 
 /* The runtime hands over one packet at a time, and a copy of the path for that has no loop. */
@@ -214,9 +225,8 @@ __attribute__((flatten)) void gt_hsa_intercept(const struct gt_hsa_packet *packe
                                                uint64_t index, void *traced_queue,
                                                gt_hsa_writer writer)
 {
-    (void)index;
     if (gt_likely(count == 1))
-        intercept(traced_queue, (struct gt_hsa_batch){packets, 1}, writer);
+        intercept(traced_queue, (struct gt_hsa_batch){packets, 1}, index, writer);
     else
-        intercept_many(traced_queue, (struct gt_hsa_batch){packets, count}, writer);
+        intercept_many(traced_queue, (struct gt_hsa_batch){packets, count}, index, writer);
 }

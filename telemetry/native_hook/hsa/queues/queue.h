@@ -28,7 +28,7 @@ struct gt_timer {
     uint64_t position;
     uint64_t dispatch_ns;
     uint64_t bytes;
-    uint32_t weight;
+    struct gt_choice choice;
     bool borrows;
     struct gt_hsa_packet dispatch;
 };
@@ -140,8 +140,10 @@ struct gt_hsa_batch {
     const struct gt_hsa_packet *packets;
     uint64_t count;
 };
-/* Follows packets that the GPU has not seen, and returns those to give it in their place. */
-struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch);
+/* Follows packets that the GPU has not seen, and returns those to give it in their place. `index`
+ * is that of the first. */
+struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch,
+                                   uint64_t index);
 void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,
                       void *traced_queue, gt_hsa_writer writer);
 /* While a dispatch is in hand: whether `count` packets of ours may be added beside it. */
@@ -164,6 +166,12 @@ struct gt_traced_queue *gt_hsa_doorbell_lock(uint64_t handle);
 bool gt_hsa_doorbell_make_room(struct gt_traced_queue *queue, uint32_t count);
 /* For the poller. Returns whether a packet lacks either its writing or its ring. */
 bool gt_hsa_doorbell_poll(struct gt_traced_queue *queue);
+
+/* senders.c */
+
+/* After the doorbells, since it must see the write index that the application sees. */
+void gt_hsa_attach_senders(void);
+uint32_t gt_hsa_parent_of_packet(const struct gt_traced_queue *queue, uint64_t index);
 
 /* timers.c */
 

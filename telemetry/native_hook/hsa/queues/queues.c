@@ -190,6 +190,8 @@ void gt_hsa_attach_queues(struct gt_hsa_table *amd)
         (usual_route == GT_ROUTE_INTERCEPT && (is_after_7_2 || gt_hsa_other_tool.creates_queues));
     if (doorbells_attached)
         gt_hsa_attach_doorbells();
+    if (usual_route != GT_ROUTE_NONE)
+        gt_hsa_attach_senders();
 
     GT_HSA_REPLACE(queue_create);
     GT_HSA_REPLACE(queue_destroy);

@@ -100,7 +100,8 @@ static void record(struct gt_traced_queue *queue, const struct gt_timer *timer)
         .begin_ns = time.start,
         .end_ns = time.end,
         .size = is_kernel ? gt_hsa_workgroups(&timer->dispatch) : timer->bytes,
-        .launch = {.weight = timer->weight,
+        .launch = {.weight = timer->choice.weight,
+                   .parent = timer->choice.parent,
                    .dispatch_ns = timer->dispatch_ns,
                    .group_size = is_kernel ? gt_hsa_workgroup_size(&timer->dispatch) : 0},
     };

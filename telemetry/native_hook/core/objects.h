@@ -3,14 +3,12 @@
  * dlopen would run an object's constructors early, and it, dlsym and dladdr all wait for any
  * constructor that is running. Nothing here does either, allocates, or changes dlerror.
  */
-#ifndef GT_CUDA_OBJECTS_H
-#define GT_CUDA_OBJECTS_H
+#ifndef GT_OBJECTS_H
+#define GT_OBJECTS_H
 
 #include <link.h>
 
 #include "base.h"
-
-#define GT_DRIVER_NAME "libcuda.so.1"
 
 typedef struct dl_phdr_info gt_object;
 
@@ -35,8 +33,8 @@ const ElfW(Phdr) * gt_segment_of_type(const gt_object *object, uint32_t type);
 uintptr_t gt_dynamic_value(const gt_object *object, int64_t tag);
 const void *gt_dynamic_table(const gt_object *object, int64_t tag);
 
-/* Whether an entry with this tag, such as DT_SONAME or DT_NEEDED, names the driver. */
-bool gt_names_driver(const gt_object *object, int64_t tag);
+/* Whether an entry with this tag, such as DT_SONAME or DT_NEEDED, has this name. */
+bool gt_names(const gt_object *object, int64_t tag, const char *name);
 
 /* NULL unless the object itself exports `name`. */
 const ElfW(Sym) * gt_definition(const gt_object *object, const char *name);

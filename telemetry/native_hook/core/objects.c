@@ -1,4 +1,4 @@
-#include "objects.h"
+#include "core/objects.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -117,11 +117,11 @@ const void *gt_dynamic_table(const gt_object *object, int64_t tag)
     return (void *)(!value || gt_segment_at(object, value) ? value : object->dlpi_addr + value);
 }
 
-bool gt_names_driver(const gt_object *object, int64_t tag)
+bool gt_names(const gt_object *object, int64_t tag, const char *name)
 {
     const char *names = gt_dynamic_table(object, DT_STRTAB);
     for (const ElfW(Dyn) *entry = dynamic_section(object); names && entry->d_tag; entry++)
-        if (entry->d_tag == tag && strcmp(names + entry->d_un.d_val, GT_DRIVER_NAME) == 0)
+        if (entry->d_tag == tag && strcmp(names + entry->d_un.d_val, name) == 0)
             return true;
     return false;
 }
