@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from itertools import islice
 from urllib.parse import unquote_to_bytes
 
+from telemetry.collector.launchers import job_and_rank
 from telemetry.events import Process
 from telemetry.names import exportable
 from telemetry.native_hook.readings import Identity
@@ -14,16 +15,6 @@ from telemetry.native_hook.readings import Identity
 Surroundings = Mapping[bytes, bytes]
 
 MAX_CLAIMED_ATTRIBUTES = 64
-
-# Launchers nest, and the innermost comes first.
-_RANK_VARIABLES = (
-    b"RANK",
-    b"OMPI_COMM_WORLD_RANK",
-    b"PMI_RANK",
-    b"SLURM_PROCID",
-    b"PET_NODE_RANK",
-    b"JOB_COMPLETION_INDEX",
-)
 
 
 def describe_process(
@@ -40,7 +31,7 @@ def describe_process(
         if source == "synthetic"
         else f"unknown_service:{executable}",
         "host.name": exportable(identity.host),
-        **_rank(variables),
+        **job_and_rank(variables, identity.host, identity.parent_pid),
         **claimed,
         # A process names its own service, but cannot contradict the operator on where it runs.
         **{
@@ -89,11 +80,3 @@ def _declared_attributes(variables: Mapping[bytes, bytes]) -> dict[str, str]:
     if service_name := variables.get(b"OTEL_SERVICE_NAME"):
         attributes["service.name"] = exportable(service_name)
     return attributes
-
-
-def _rank(variables: Mapping[bytes, bytes]) -> dict[str, int]:
-    for name in _RANK_VARIABLES:
-        value = variables.get(name, b"")
-        if value.isdigit() and len(value) < 10:
-            return {"gputap.rank": int(value)}
-    return {}

@@ -10,8 +10,10 @@ from telemetry.diagnosis.idle import IdleHolder
 from telemetry.diagnosis.memory_growth import MemoryGrowth
 from telemetry.diagnosis.memory_shortage import OutOfMemory
 from telemetry.diagnosis.rule import Node, Rule
+from telemetry.diagnosis.straggler import Straggler
 from telemetry.diagnosis.stuck import Stuck
 from telemetry.diagnosis.stuck_process import Stopped
+from telemetry.diagnosis.waiting import Waiting
 from telemetry.events import Batch
 from telemetry.findings import FindingKey, worst_first
 
@@ -22,6 +24,8 @@ _RULES: list[Callable[[Settings, Node], Rule]] = [
     OutOfMemory,
     MemoryGrowth,
     IdleHolder,
+    Waiting,
+    Straggler,
 ]
 
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from telemetry.diagnosis.peers import Jobs
 from telemetry.events import Batch
 from telemetry.findings import Finding
 
@@ -21,6 +22,7 @@ class Node:
     """The latest batch of each live process."""
 
     def __init__(self) -> None:
+        self.jobs = Jobs()
         self._by_gpu: dict[str, dict[str, Batch]] = defaultdict(dict)
 
     def add(self, batch: Batch) -> None:

@@ -76,6 +76,8 @@ def _collectives(batch: Batch, device: Device) -> Iterator[Reading]:
     if work.launches:
         yield instruments.COLLECTIVE_LAUNCHES, {}, work.launches
         yield instruments.COLLECTIVE_TIME, {}, seconds(work.time_ns)
+        if visibility.status(batch) in ("tracing", "untimed") and not batch.ended:
+            yield instruments.LAUNCH_AGE, {}, seconds(device.quiet_ns)
 
 
 def _sharing(device: Device) -> Iterator[Reading]:

@@ -40,6 +40,9 @@ COLLECTIVE_LAUNCHES = Instrument(
 COLLECTIVE_TIME = Instrument(
     "gputap.collective.time", "counter", "s", "The part of kernel time that collectives took"
 )
+LAUNCH_AGE = Instrument(
+    "gputap.launch.age", "gauge", "s", "Time since the last launch, where collectives have run"
+)
 GRAPH_LAUNCHES = Instrument("gputap.graph.launches", "counter", "{launch}", "Graphs launched")
 GRAPH_TIME = Instrument("gputap.graph.time", "counter", "s", "Device time of graphs")
 BUSY_TIME = Instrument(
@@ -99,6 +102,7 @@ FLEET = frozenset([
     HOOK_STATUS, FINDING_SEVERITY, EVENTS_LOST, BUSY_TIME, TRACED_TIME, SHARED_UNCERTAIN_TIME,
     KERNEL_LAUNCHES, KERNEL_TIME, KERNEL_TIMED, GRAPH_LAUNCHES, GRAPH_TIME, COLLECTIVE_TIME,
     COPY_IO, MEMORY_USAGE, MEMORY_ALLOCATIONS, QUEUE_OLDEST_AGE, KERNEL_UNFINISHED_AGE,
+    COLLECTIVE_LAUNCHES, LAUNCH_AGE,
 ])  # fmt: skip
 
 # These rest on what the collector has read, and begin again if its checkpoint is lost. The others

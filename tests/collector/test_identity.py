@@ -22,6 +22,7 @@ def test_a_process_names_its_own_service_and_rank(resource):
         "service.name": "llm",
         "team": "a,b",
         "gputap.rank": 7,
+        "gputap.job.id": "node-1/0",
         "host.name": "node-1",
         "process.pid": 1234,
         "process.parent_pid": 0,
