@@ -59,6 +59,9 @@ stuck_after_s: 60
 #spool_dir: /var/lib/gputap/spool
 spool_mib: 256
 
+# A folder in which a finding leaves a Perfetto trace of its process's last seconds.
+#dump_dir: /var/lib/gputap/dumps
+
 otlp:
   # A base URL. Nothing is exported without an endpoint.
   #endpoint: http://localhost:4318

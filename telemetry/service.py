@@ -14,11 +14,13 @@ from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.levels import LevelAnswer, LevelRequest
 from telemetry.collector.own_identity import describe_collector
 from telemetry.collector.sharing.outsiders import watch_outsiders
-from telemetry.collector.station import LEVEL_REQUEST, STATUS_REQUEST, answer_requests
+from telemetry.collector.station import DUMP_REQUEST, LEVEL_REQUEST, STATUS_REQUEST, answer_requests
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import Batch, Delivery
+from telemetry.exporters.flight_recorder import FlightRecorder
+from telemetry.exporters.perfetto.dump_folder import DumpFolder
 from telemetry.exporters.prometheus.listener import url_of
 from telemetry.exporters.prometheus.shelf import Shelf
 from telemetry.exporters.self_watch import SelfWatch
@@ -74,6 +76,8 @@ class Service:
             taping=record is not None,
         )
         self.watch = SelfWatch(describe_collector(directory), self.delivery, BATCH_INTERVAL_S)
+        self._flight = FlightRecorder(self.collector.recent.tape_of)
+        self._dumps = DumpFolder(settings, self._flight) if settings.dump_dir else None
         release = self.collector.release
         self._shelf = Shelf(settings, self.collector.checkpoints, release) if web else None
         self._release = self._shelf.release if self._shelf else release
@@ -102,6 +106,8 @@ class Service:
                 collected, to_share = trio.open_memory_channel[Batch](_CHANNEL_BATCHES)
                 self.watch.channels = [collected, *exporters]
                 pipeline.start_soon(self._share, to_share, exporters)
+                if self._dumps:
+                    pipeline.start_soon(self._dumps.run)
                 self.watch.phase = "collecting"
                 announce()
                 await pipeline.start(self.collector.run, collected)
@@ -153,6 +159,9 @@ class Service:
                 batch = self._diagnosis.add(collected)
                 self._board.add(batch)
                 self.watch.add(batch)
+                self._flight.add(batch)
+                if self._dumps:
+                    self._dumps.add(batch)
                 if self._record:
                     self._record(batch, self.collector.take_tape(collected))
                 for observe in self._observers:
@@ -163,12 +172,16 @@ class Service:
             watching.cancel_scope.cancel()
         for exporter in exporters:
             exporter.close()
+        if self._dumps:
+            self._dumps.close()
         if self._shelf:
             await self._shelf.await_last_scrape()
 
     def _reply(self, request: bytes, uid: int) -> bytes:
         if request == STATUS_REQUEST:
             return msgspec.json.encode(self._status_for(uid))
+        if request == DUMP_REQUEST:
+            return msgspec.msgpack.encode(self._flight.histories(lambda each: uid in (0, each.uid)))
         if request.startswith(LEVEL_REQUEST):
             return msgspec.json.encode(self._change_levels(request[len(LEVEL_REQUEST) :], uid))
         return b""

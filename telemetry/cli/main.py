@@ -107,6 +107,26 @@ def build_parser() -> argparse.ArgumentParser:
         help="NVIDIA: time kernels in graphs too; graphs stay slower until the process ends",
     )
 
+    dump = command("dump", "write the last seconds as a Perfetto trace")
+    dump.add_argument("pids", nargs="*", metavar="PID", help="or an instance id (default: all)")
+    dump.add_argument("--last", metavar="DURATION", help="how far back (default: 10s)")
+    dump.add_argument("--from", dest="recording", metavar="FILE", help="convert this recording")
+    dump.add_argument("--output", metavar="FILE", help="(default: gputap-DATE-TIME.pftrace)")
+
+    diff = command("diff", "compare two recordings; exit status 1 if a kernel got slower")
+    diff.add_argument("before", metavar="BEFORE", help="a file from 'gputap run --record'")
+    diff.add_argument("after", metavar="AFTER", help="another")
+    diff.add_argument(
+        "--threshold", default="10", metavar="PERCENT", help="in time per launch (default: 10)"
+    )
+    diff.add_argument(
+        "--fail-on",
+        default="slower",
+        metavar="CHANGES",
+        help="any of slower (the default), new and gone, with commas",
+    )
+    diff.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
     thread_trace = command("thread-trace", "save an AMD thread trace of a kernel's next launch")
     thread_trace.add_argument("pid", metavar="PID", help="a traced process, or its instance id")
     thread_trace.add_argument("--kernel", required=True, metavar="NAME", help="the kernel to trace")
@@ -147,7 +167,7 @@ def build_parser() -> argparse.ArgumentParser:
         )
     for each in (run, demo, collect):
         each.add_argument("--spans", metavar="MODE", help="off, summary (the default) or all")
-    for each in (run, demo, collect, env, status, level, thread_trace):
+    for each in (run, demo, collect, env, status, level, dump, thread_trace):
         each.add_argument("--config", metavar="FILE", help="a YAML file of settings")
     return parser
 

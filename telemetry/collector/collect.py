@@ -21,6 +21,7 @@ from telemetry.collector.levels import (
     uphold_level,
 )
 from telemetry.collector.process_totals import ProcessTotals
+from telemetry.collector.recent_tapes import RecentTapes
 from telemetry.collector.segment_file import SegmentFile, remove_segment
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.errors import SegmentError
@@ -61,6 +62,7 @@ class Collector:
     ) -> None:
         self.tenants = Tenants()
         self.checkpoints = Checkpoints(directory)
+        self.recent = RecentTapes()
         self._directory = directory
         self._depth = depth
         self._level = level
@@ -168,6 +170,7 @@ class Collector:
             reader.fold_exponential()
         if self._taping:
             reader.start_tape()
+        self.recent.add(instance_id, reader, totals.tape_of)
         self._pump.add(reader)
         return totals
 
@@ -217,6 +220,7 @@ class Collector:
         finally:
             del self._followed[instance_id]
             self._pump.remove(segment.reader)
+            self.recent.retire(instance_id)
             segment.close()
 
     async def _wait_for_next_batch(self, segment: SegmentFile) -> None:

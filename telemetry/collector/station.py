@@ -20,6 +20,7 @@ from telemetry.collector.directory import ensure_directory, opened_folder, try_l
 from telemetry.errors import DirectoryError
 
 STATUS_REQUEST = b"status\n"
+DUMP_REQUEST = b"dump\n"  # Its answer alone is MessagePack.
 LEVEL_REQUEST = b"level "
 
 _SOCKET = "collector.sock"

@@ -41,6 +41,7 @@ GENERAL: dict[str, Parser] = {
     "max_series": values.number(int, "a whole number", 100, 10_000_000),
     "max_spans_per_s": values.number(float, "a number", 1, 100_000_000),
     "stuck_after_s": values.number(float, "seconds", 1, 86_400),
+    "dump_dir": values.path,
     "spool_dir": values.path,
     "spool_mib": values.number(int, "a whole number", 1, 1_048_576),
 }

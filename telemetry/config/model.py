@@ -85,6 +85,7 @@ class Settings(Struct, frozen=True):
     max_spans_per_s: float | None = None
     spool_dir: str | None = None
     spool_mib: int = 256
+    dump_dir: str | None = None
 
     @property
     def exports_metrics(self) -> bool:

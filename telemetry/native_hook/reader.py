@@ -23,6 +23,7 @@ from telemetry.native_hook.records import OpLabel, events_of, ops_of
 Depth = Literal["totals", "metrics", "slowest", "all"]
 
 _native = reader_library()
+_uncleared = ffi.new_allocator(should_clear_after_alloc=False)
 
 
 class SegmentReader:
@@ -78,6 +79,17 @@ class SegmentReader:
         taken = ffi.buffer(harvest.taped, size)[:], harvest.not_taped
         _native.gt_reader_drop_tape(self.handle)
         return taken
+
+    def keep_recent(self, capacity: int) -> None:
+        """A power of two. If memory has run out, it keeps as many as before."""
+        _native.gt_reader_keep_recent(self.handle, capacity)
+
+    def recent(self, most: int) -> tuple[bytes, bool]:
+        """The latest records, and whether there were older ones."""
+        records = _uncleared("struct gt_record[]", most)
+        copy = _native.gt_reader_copy_recent(self.handle, records, most)
+        size = copy.count * ffi.sizeof("struct gt_record")
+        return ffi.buffer(records, size)[:], copy.has_forgotten
 
     def begin_lineage(self) -> None:
         _native.gt_reader_begin_lineage(self.handle)

@@ -77,7 +77,10 @@ def apply_patch(totals: Totals, patch: Mapping[Any, Any], words: Sequence[str]) 
             added -= _bytes_of(totals.pop(key))
         else:
             is_number = type(change) is int and abs(change) < _MAX_NUMBER
-            if not (is_number or (type(change) is list and len(change) == 1)):
+            is_value = (
+                type(change) is list and len(change) == 1 and type(change[0]) not in (int, dict)
+            )
+            if not (is_number or is_value):
                 raise ValueError("not a patch")
             totals[key] = change if is_number else change[0]
             added += _bytes_of(totals[key]) - _bytes_of(before)

@@ -1,0 +1,1 @@
+"""Traces in the protobuf format that ui.perfetto.dev opens."""

@@ -1,0 +1,104 @@
+"""The traces that findings trigger, in the folder that `dump_dir` names."""
+
+import logging
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import trio
+
+from telemetry.config import Settings
+from telemetry.errors import SettingsError
+from telemetry.events import Batch
+from telemetry.exporters.finding_changes import FindingChanges
+from telemetry.exporters.flight_recorder import FlightRecorder, History
+from telemetry.exporters.perfetto.trace import DEFAULT_LAST_S, Trace
+from telemetry.findings import FindingKind
+
+_MOST_FILES, _MOST_BYTES = 32, 256 << 20
+_MOST_WAITING = 16
+# A finding that comes and goes must not push every other trace out of the folder.
+_QUIET_S = 600
+_OURS = re.compile(r"gputap-\d{8}T\d{6}Z-[a-z_]+-\d+-[0-9a-f]{8}\.pftrace")
+
+_log = logging.getLogger("gputap")
+
+
+class DumpFolder:
+    """Raises SettingsError if the folder cannot be written."""
+
+    def __init__(self, settings: Settings, recorder: FlightRecorder) -> None:
+        folder = settings.dump_dir or ""
+        self._folder = Path(folder).absolute()
+        self._recorder = recorder
+        self._patience_s = settings.shutdown_timeout_s
+        self._changes = FindingChanges()
+        self._quiet_until: dict[str, dict[FindingKind, float]] = {}
+        self._send, self._waiting = trio.open_memory_channel[tuple[str, History]](_MOST_WAITING)
+        self._writing = trio.CancelScope()
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            if not os.access(self._folder, os.W_OK | os.X_OK):
+                raise PermissionError(0, "it cannot be written")
+        except OSError as error:
+            raise SettingsError(
+                f"cannot keep traces in {folder} ({error.strerror}); set dump_dir to another folder"
+            ) from None
+
+    def add(self, batch: Batch) -> None:
+        """After the flight recorder has had it."""
+        instance_id, now = batch.process.instance_id, trio.current_time()
+        quiet_until = self._quiet_until.setdefault(instance_id, {})
+        if batch.ended:
+            del self._quiet_until[instance_id]
+        kinds = [
+            finding.kind
+            for finding, holds in self._changes.add(batch)
+            if holds and finding.severity != "INFO" and now >= quiet_until.get(finding.kind, now)
+        ]
+        if not kinds:
+            return
+        quiet_until |= dict.fromkeys(kinds, now + _QUIET_S)
+        when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        name = f"gputap-{when}-{kinds[0]}-{batch.process.pid}-{instance_id[:8]}.pftrace"
+        for history in self._recorder.histories(lambda each: each.instance_id == instance_id):
+            try:
+                self._send.send_nowait((name, history))
+            except trio.WouldBlock:
+                _log.warning("%s is not written: too many traces are waiting", name)
+
+    async def run(self) -> None:
+        """Until `close`, and then for as long as its patience lasts."""
+        with self._writing:
+            async for name, history in self._waiting:
+                await trio.to_thread.run_sync(self._write, name, history, abandon_on_cancel=True)
+
+    def close(self) -> None:
+        self._send.close()
+        self._writing.relative_deadline = self._patience_s
+
+    def _write(self, name: str, history: History) -> None:
+        path = self._folder / name
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            # It may be another user's process, so the trace is for the collector's user alone.
+            with open(path, "xb", opener=lambda at, flags: os.open(at, flags, 0o600)) as file:
+                Trace(file).add_history(history, DEFAULT_LAST_S)
+            self._remove_the_oldest()
+        except OSError as error:
+            _log.warning("cannot write %s (%s)", path, error.strerror)
+            with suppress(OSError):
+                path.unlink()
+        else:
+            _log.warning("the last seconds of PID %d are in %s", history.process.pid, path)
+
+    def _remove_the_oldest(self) -> None:
+        ours = [path for path in self._folder.iterdir() if _OURS.fullmatch(path.name)]
+        total_bytes = 0
+        for count, path in enumerate(sorted(ours, reverse=True), 1):
+            with suppress(OSError):  # Other collectors may share the folder.
+                total_bytes += path.lstat().st_size
+                if count > _MOST_FILES or total_bytes > _MOST_BYTES:
+                    path.unlink()
