@@ -32,7 +32,7 @@ native: .venv/.built
 
 # A suite whose tools could not be installed skips, and says why. In CI it fails.
 tools:
-	-tests/install-packages.sh gcc g++ binutils musl-tools openssl tinyproxy-bin util-linux
+	-tests/install-packages.sh gcc g++ binutils chromium musl-tools openssl tinyproxy-bin util-linux
 	-tests/rocm_sim/install.sh
 	-tests/testbed/install.sh
 	-tests/link/install.sh

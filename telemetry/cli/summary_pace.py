@@ -14,7 +14,7 @@ from telemetry.wording import duration, percent, plural
 
 _MOST_JOBS, _MOST_RANKS = 4, 16
 _WORTH_A_NOTE = 0.01
-_TITLES = {
+VERDICT_TITLES = {
     "gpu_bound": "healthy",
     "collective_bound": "bound by collectives",
     "copy_bound": "bound by copies",
@@ -27,20 +27,20 @@ _STYLES = {"gpu_bound": "bold green", "too_short": "bold", "unknown": "bold"}
 def time_table(page: Page, use: TimeUse | None) -> None:
     if not use:
         return
-    cells = [[name, *_split_cells(split, use)] for name, split in _phases(use)]
+    cells = [[name, *split_cells(split, use)] for name, split in named_phases(use)]
     page.line()
     page.table(
         ("Time", "Lasted", "Compute", "Collectives", "Copies", "Idle"), cells, align="<>>>>>"
     )
 
 
-def _phases(use: TimeUse) -> list[tuple[str, Split]]:
+def named_phases(use: TimeUse) -> list[tuple[str, Split]]:
     if use.steady and use.ending:
         return [("start-up", use.startup), ("steady state", use.steady), ("ending", use.ending)]
     return [("whole run", use.startup)]
 
 
-def _split_cells(split: Split, use: TimeUse) -> Iterator[str]:
+def split_cells(split: Split, use: TimeUse) -> Iterator[str]:
     yield duration(split.total_s / use.workers)
     parts = [split.compute_s, split.collectives_s, split.copies_s, split.idle_s]
     marks = [ESTIMATED * use.estimated] * 4
@@ -84,7 +84,7 @@ def rank_tables(page: Page, ranks: list[RankRow], *, estimated: bool) -> None:
     for rows in [rows for rows in jobs if len(rows) > 1][:_MOST_JOBS]:
         # The least time in collectives is the mark of the rank that the others wait for.
         kept = sorted(rows, key=lambda row: row.collective_share or 0)[:_MOST_RANKS]
-        cells = [_rank_cells(row, ESTIMATED * estimated) for row in rows if row in kept]
+        cells = [rank_cells(row, ESTIMATED * estimated) for row in rows if row in kept]
         header = ("Rank", "PID", "Compute", "In collectives", "Collectives", "Quiet for")
         page.line()
         page.table(header, cells, align="<>>>>>")
@@ -92,7 +92,7 @@ def rank_tables(page: Page, ranks: list[RankRow], *, estimated: bool) -> None:
             page.note(f"{plural(more, 'more rank')} spent no less time in collectives.", "dim")
 
 
-def _rank_cells(row: RankRow, mark: str) -> list[str]:
+def rank_cells(row: RankRow, mark: str) -> list[str]:
     shares = (
         UNKNOWN if share is None else mark * (0.01 <= share <= 0.99) + percent(share)
         for share in (row.compute_share, row.collective_share)
@@ -113,7 +113,7 @@ def findings_and_verdict(page: Page, summary: Summary) -> None:
         render_findings(page, [row for row in of_kind if row.cleared])
         render_findings(page, [row for row in of_kind if not row.cleared], "Verdict")
         return
-    title = _TITLES.get(verdict.kind, verdict.kind.replace("_", " "))
+    title = VERDICT_TITLES.get(verdict.kind, verdict.kind.replace("_", " "))
     page.line()
     page.line("  ", (f"Verdict: {title}", _STYLES.get(verdict.kind, "bold yellow")))
     page.note(safe(verdict.sentence))

@@ -42,7 +42,7 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
         _gpu(page, gpu)
     time_table(page, summary.time)
     rank_tables(page, summary.ranks, estimated=any(gpu.busy_estimated for gpu in summary.gpus))
-    graphs_s, kernels_s = _wholes_s(summary)
+    graphs_s, kernels_s = wholes_s(summary)
     _work(page, "Graph", summary.by_graph, _TOP_GRAPHS, graphs_s)
     _work(page, "Kernel", summary.by_kernel, _TOP_KERNELS, kernels_s)
     _collectives(page, summary, kernels_s)
@@ -55,7 +55,7 @@ def render_summary(page: Page, summary: Summary, title: str) -> None:
     findings_and_verdict(page, summary)
 
 
-def _wholes_s(summary: Summary) -> tuple[float, float]:
+def wholes_s(summary: Summary) -> tuple[float, float]:
     """What a graph's share is of, and a kernel's. Times that overlap cannot be added up."""
     kernels = together("", summary.by_kernel)
     graphs_s, kernels_s = together("", summary.by_graph).time_s or 0, kernels.time_s or 0
@@ -91,15 +91,15 @@ def _gpu(page: Page, gpu: GpuRow) -> None:
     )
 
 
-def _time(row: WorkRow) -> str:
+def time_cell(row: WorkRow) -> str:
     return UNKNOWN if row.time_s is None else mark_of(row) + duration(row.time_s)
 
 
-def _work_cells(row: WorkRow, total_s: float, *, with_graphs: bool) -> list[str]:
+def work_cells(row: WorkRow, total_s: float, *, with_graphs: bool) -> list[str]:
     counts = [row.launches, row.in_graphs] if with_graphs else [row.launches]
     share = percent(row.time_s / total_s) if row.time_s is not None and total_s else ""
     each = "" if row.time_s is None else duration(row.time_s / max(1, row.timed + row.estimated))
-    return [row.name, *(f"{count:,}" for count in counts), _time(row), share, each]
+    return [row.name, *(f"{count:,}" for count in counts), time_cell(row), share, each]
 
 
 def _work(page: Page, noun: str, rows: list[WorkRow], top: int, total_s: float) -> None:
@@ -109,9 +109,9 @@ def _work(page: Page, noun: str, rows: list[WorkRow], top: int, total_s: float) 
     shown = rows
     if len(rows) > top + 1:
         shown = [*rows[:top], together(f"{len(rows) - top:,} more", rows[top:])]
-    cells = [_work_cells(row, total_s, with_graphs=with_graphs) for row in shown]
+    cells = [work_cells(row, total_s, with_graphs=with_graphs) for row in shown]
     if len(rows) > 1:
-        total = _work_cells(together("all", rows), total_s, with_graphs=with_graphs)
+        total = work_cells(together("all", rows), total_s, with_graphs=with_graphs)
         cells.append([*total[:-2], "", ""])
     _work_table(page, noun, cells, with_graphs=with_graphs)
 
@@ -123,7 +123,7 @@ def _collectives(page: Page, summary: Summary, total_s: float) -> None:
     compute = together("compute", [row for row in summary.by_kernel if row.name not in names])
     rows = [row for row in (compute, summary.collectives) if row.launches]
     with_graphs = any(row.in_graphs for row in rows)
-    cells = [_work_cells(row, total_s, with_graphs=with_graphs) for row in rows]
+    cells = [work_cells(row, total_s, with_graphs=with_graphs) for row in rows]
     _work_table(page, "Kind of kernel", cells, with_graphs=with_graphs)
 
 
@@ -133,14 +133,19 @@ def _work_table(page: Page, noun: str, cells: list[list[str]], *, with_graphs: b
     page.table(header, cells, align="<".ljust(len(header), ">"))
 
 
-def _size(row: WorkRow, summary: Summary) -> str:
+def size_cell(row: WorkRow, summary: Summary) -> str:
     return "unknown" if summary.bytes_inexact and not row.bytes else size(row.bytes)
 
 
 def _transfers(page: Page, summary: Summary) -> None:
     if summary.transfers:
         cells = [
-            (row.name.replace("_", " "), f"{row.launches:,}", _size(row, summary), _time(row))
+            (
+                row.name.replace("_", " "),
+                f"{row.launches:,}",
+                size_cell(row, summary),
+                time_cell(row),
+            )
             for row in summary.transfers
         ]
         noun = "Copies and fills" if summary.fills else "Copies"
