@@ -32,6 +32,15 @@ WorkKind = Literal["kernel", "graph", "copy", "fill"]
 MemoryAction = Literal["alloc", "free", "access", "map", "unmap"]
 
 
+class Parent(Struct, frozen=True, gc=False, array_like=True):
+    """One of the application's own spans, which was sampled."""
+
+    trace_id: bytes
+    span_id: bytes
+    launches: int = 0  # Under it so far, of those that could have been timed.
+    partial: bool = False  # Not all of those have become its children.
+
+
 class Process(Struct, frozen=True):
     instance_id: str
     source: str  # Which hook reports it.
@@ -40,6 +49,7 @@ class Process(Struct, frozen=True):
     executable: str
     started_ns: int
     resource: dict[str, str | int]  # Its OpenTelemetry resource attributes, complete.
+    started_under: Parent | None = None  # The span that its TRACEPARENT names.
 
 
 class Work(Struct, frozen=True, gc=False):
@@ -200,6 +210,7 @@ class Launch(Struct, frozen=True, gc=False, array_like=True, tag="launch"):
     size: int  # A copy's or fill's bytes (0 if unknown), or a kernel's blocks.
     block_size: int
     upper_bound: bool = False  # Its GPU was shared, and it may hold a neighbour's time.
+    parent: Parent | None = None  # The span that it was launched under.
 
 
 class MemoryCall(Struct, frozen=True, gc=False, array_like=True, tag="memory"):
@@ -237,8 +248,8 @@ class Batch(Struct, frozen=True):
     traced_ns: int  # The part of that spent at a level other than "off".
     devices: list[Device]  # Only those that it has used.
     lost: dict[str, int]  # By cause; a cause that never arose is absent.
-    # With `spans: summary`, the slowest launches of each kind and some failed memory calls. With
-    # `spans: all`, every event.
+    # With `spans: summary`, the slowest launches of each kind, those with a parent, and some
+    # failed memory calls. With `spans: all`, every event.
     events: list[Event]
     version: int = FORMAT_VERSION
     notes: tuple[str, ...] = ()  # What the hook has to tell that does not lessen what it sees.

@@ -63,7 +63,8 @@ class OpTime:
             timed_ns = self._timed_ns
         if reading.others:
             self.mean_ns = reading.others_ns / reading.others
-        elif timed > self.timed:
+        # Launches that were timed for their span's sake need not be typical.
+        elif timed > self.timed and not (reading.favoured and self.mean_ns):
             self.mean_ns = (timed_ns - self._timed_ns) / (timed - self.timed)
         self.timed, self._timed_ns = timed, timed_ns
         self._promised, self._discarded = reading.promised + set_aside, reading.invalid + set_aside

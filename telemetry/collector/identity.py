@@ -1,13 +1,14 @@
 """Who a segment belongs to, as OpenTelemetry resource attributes."""
 
 import os
+import re
 import uuid
 from collections.abc import Mapping
 from itertools import islice
 from urllib.parse import unquote_to_bytes
 
 from telemetry.collector.launchers import job_and_rank
-from telemetry.events import Process
+from telemetry.events import Parent, Process
 from telemetry.names import exportable
 from telemetry.native_hook.readings import Identity
 
@@ -15,6 +16,11 @@ from telemetry.native_hook.readings import Identity
 Surroundings = Mapping[bytes, bytes]
 
 MAX_CLAIMED_ATTRIBUTES = 64
+
+# W3C's. A version after 00 may add fields.
+_TRACEPARENT = re.compile(
+    rb"(?:00(?=.{53}$)|(?!00|ff)[0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(?:-.*)?"
+)
 
 
 def describe_process(
@@ -52,6 +58,7 @@ def describe_process(
         executable=executable,
         started_ns=identity.started_ns + to_unix_ns,
         resource=resource,
+        started_under=_sampled_span(variables.get(b"TRACEPARENT", b"")),
     )
 
 
@@ -65,6 +72,13 @@ def describe_host(surroundings: Surroundings) -> dict[str, str | int]:
         # Several collectors may watch one GPU, and must not write into one series.
         "service.instance.id": str(uuid.uuid4()),
     }
+
+
+def _sampled_span(traceparent: bytes) -> Parent | None:
+    if not (match := _TRACEPARENT.fullmatch(traceparent.strip())):
+        return None
+    trace_id, span_id, flags = (bytes.fromhex(field.decode()) for field in match.groups())
+    return Parent(trace_id, span_id) if any(trace_id) and any(span_id) and flags[0] & 1 else None
 
 
 def _declared_attributes(variables: Mapping[bytes, bytes]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from telemetry.config import Settings
 from telemetry.events import Batch, Event, MemoryCall
+from telemetry.exporters import children
 from telemetry.exporters.fair_shares import FairShares
 from telemetry.exporters.traces import EveryEvent, Summaries, Trace, TraceMaker
 
@@ -32,12 +33,18 @@ class _Budgeted:
     ) -> None:
         rate = settings.max_spans_per_s
         self._maker = maker
+        self._every_event = settings.spans == "all"
         self._limits = settings.span_limits
         self._shares = FairShares(rate, round_s) if rate else None
         self._on_shed = on_shed
 
     def add(self, batch: Batch) -> Iterator[Trace]:
-        return self._sift(self._maker.add(batch))
+        linked = list(children.linked_traces(batch))
+        # A summary shows the slowest work whoever asked for it, but `all` shows each event once.
+        rest = children.without_children(batch) if linked and self._every_event else batch
+        yield from self._sift(self._maker.add(rest))
+        if linked:
+            yield from self._sift_linked(batch.process.instance_id, linked)
 
     def flush(self) -> Iterator[Trace]:
         return self._sift(self._maker.flush())
@@ -64,13 +71,32 @@ class _Budgeted:
             for trace in traces:
                 yield replace(trace, limits=self._limits)
 
+    def _sift_linked(self, instance_id: str, traces: list[Trace]) -> Iterator[Trace]:
+        """The application's sampler has had its say. They have a share apart from the process's own
+        traces, which come less often and would find nothing left.
+        """
+        who, room = f"{instance_id} linked", _spans(traces)
+        if not self._every_event:
+            room = min(room, children.CHILDREN_PER_BATCH)
+        if self._shares:
+            room = self._shares.allowance(who, room, trio.current_time())
+            self._shares.spend(who, room)
+        kept = children.fair_part(traces, room)
+        self._report(instance_id, "span_over_budget", traces, kept)
+        for trace in kept:
+            yield replace(trace, limits=self._limits)
+
     def _report(self, instance_id: str, cause: str, made: list[Trace], kept: list[Trace]) -> None:
         if shed := _spans(made) - _spans(kept):
-            self._on_shed(instance_id, cause, shed, len(made) - len(kept))
+            self._on_shed(instance_id, cause, shed, _roots(made) - _roots(kept))
 
 
 def _spans(traces: list[Trace]) -> int:
     return sum(trace.spans for trace in traces)
+
+
+def _roots(traces: list[Trace]) -> int:
+    return sum(trace.roots for trace in traces)
 
 
 def _is_sampled(trace: Trace, ratio: float) -> bool:

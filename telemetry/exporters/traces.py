@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from telemetry.config import Limits
-from telemetry.events import Batch, Event, Launch, MemoryCall, Process
+from telemetry.events import Batch, Event, Launch, MemoryCall, Parent, Process
 from telemetry.exporters import visibility
 
 SLOWEST = {"kernel": 10, "graph": 3, "copy": 3, "fill": 3}
@@ -23,7 +23,7 @@ _STEP_NS = 100_000_000
 
 
 class Trace(Struct, frozen=True):
-    """A root span and its children."""
+    """A root span and its children; or children alone, of one of the application's spans."""
 
     process: Process
     key: tuple[int, int]  # Tells it from the process's other traces.
@@ -33,14 +33,21 @@ class Trace(Struct, frozen=True):
     events: list[Event]
     collectives: frozenset[str] = frozenset()  # See `Batch`.
     limits: Limits = Limits()  # On its spans' attributes.
+    parent: Parent | None = None  # In place of a root.
+
+    @property
+    def roots(self) -> int:
+        return 0 if self.parent else 1
 
     @property
     def spans(self) -> int:
-        return 1 + len(self.events)
+        return self.roots + len(self.events)
 
     @property
     def ids(self) -> tuple[bytes, bytes]:
         """The trace's own and its root's. Neither may be all zeros."""
+        if self.parent:
+            return self.parent.trace_id, self.parent.span_id
         digest = blake2b(f"{self.process.instance_id} {self.key}".encode(), digest_size=22).digest()
         return digest[:15] + b"\1", digest[15:] + b"\1"
 

@@ -70,6 +70,7 @@ class OpReading(Struct, frozen=True, gc=False):
     others: float
     others_ns: float
     long_samples: LongSamples = LongSamples()
+    favoured: int = 0
 
 
 class CounterReading(Struct, frozen=True, gc=False):

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from telemetry.events import Event, Launch, MemoryCall, QueueCall, WorkKind
+from telemetry.events import Event, Launch, MemoryCall, Parent, QueueCall, WorkKind
 from telemetry.native_hook import vocabulary as words
 from telemetry.native_hook.bindings import c, ffi, reader_library
 from telemetry.native_hook.readings import LongSamples, OpReading
@@ -32,13 +32,14 @@ reader_library()  # Declares its structs.
 _RECORD = _layout(
     "struct gt_record",
     "type queue_id begin_ns end_ns size "
-    "launch.op launch.weight launch.dispatch_ns launch.complete_ns launch.group_size",
+    "launch.op launch.weight launch.dispatch_ns launch.complete_ns launch.group_size "
+    "launch.parent",
 )
 _OP = _layout(
     "struct gt_op_harvest",
     "index totals.launches totals.bytes totals.promised totals.dropped "
     "timed timed_ns invalid others others_ns long_samples.count long_samples.sum_ns "
-    "long_samples.longest_ns long_samples.others long_samples.others_ns",
+    "long_samples.longest_ns long_samples.others long_samples.others_ns favoured",
 )
 
 
@@ -48,10 +49,11 @@ def ops_of(harvest: Any) -> list[OpReading]:
         OpReading(
             number, launches, size, promised - dropped, timed, timed_ns, invalid, others, others_ns,
             LongSamples(longs, sum_ns, longest_ns, rest, rest_ns) if longs else _NO_LONG_SAMPLES,
+            favoured,
         )
         for (
             number, launches, size, promised, dropped, timed, timed_ns, invalid, others, others_ns,
-            longs, sum_ns, longest_ns, rest, rest_ns,
+            longs, sum_ns, longest_ns, rest, rest_ns, favoured,
         ) in rows
     ]  # fmt: skip
 
@@ -61,19 +63,26 @@ def events_of(
 ) -> list[Event]:
     events: list[Event] = []
     launch = c.GT_RECORD_LAUNCH
+    parents = [None, *(_parent_of(harvest.parents[i]) for i in range(harvest.parent_count))]
     rows = _RECORD.iter_unpack(ffi.buffer(harvest.records, harvest.record_count * _RECORD.size))
-    for record_type, queue, begin, end, size, op, weight, dispatch, complete, group in rows:
+    for record_type, queue, begin, end, size, op, weight, dispatch, complete, group, parent in rows:
         if record_type == launch:
             kind, name, device_id = ops[op]
             event: Event = Launch(
                 kind, name, device_id, queue, dispatch and dispatch + to_unix_ns,
                 begin + to_unix_ns, end + to_unix_ns, complete + to_unix_ns, weight, size, group,
+                False, parents[parent],
             )  # fmt: skip
         else:
             record = harvest.records[len(events)]
             event = _call_of(record, device_ids[record.device], to_unix_ns)
         events.append(event)
     return events
+
+
+def _parent_of(found: Any) -> Parent:
+    ids, launches = ffi.buffer(ffi.addressof(found, "entry")), found.entry.launches
+    return Parent(ids[:16], ids[16:24], launches, partial=found.children < launches)
 
 
 def _call_of(record: Any, device_id: str, to_unix_ns: int) -> MemoryCall | QueueCall:

@@ -25,6 +25,7 @@ class HandMadeSegment:
             "ops": ("struct gt_op", 128),
             "queues": ("struct gt_queue", 4),
             "counters": ("struct gt_counter", 64),
+            "parents": ("struct gt_parent", 4),
             "strings": ("char", 65536),
             "lanes": ("struct gt_lane", lanes),
             "read_positions": ("uint64_t", lanes),

@@ -63,9 +63,10 @@ def encode_trace(trace: Trace) -> Part:
     trace_id, root_id = trace.ids
     trace_field = protobuf.delimited(1, trace_id)
     children, first_ns, last_ns = _encode_children(trace, trace_field, root_id)
-    root = span_fields.named(trace.name, trace.attributes, trace.limits)
-    root += trace_field + _SPAN_ID + root_id + struct.pack("<cQcQ", _START, first_ns, _END, last_ns)
-    spans = _SCOPE + protobuf.delimited(2, root)
+    spans = _SCOPE
+    if not trace.parent:
+        root = span_fields.root(trace) + trace_field + _SPAN_ID + root_id
+        spans += protobuf.delimited(2, root + struct.pack("<cQcQ", _START, first_ns, _END, last_ns))
     length = len(spans) + len(children)
     start = _resource(*trace.process.resource.items()) + protobuf.header(2, length) + spans
     body = protobuf.header(1, len(start) + len(children)) + start + children
@@ -74,7 +75,7 @@ def encode_trace(trace: Trace) -> Part:
 
 def ids_of_child(trace: Trace, event: Event) -> tuple[bytes, bytes]:
     """The trace id and span id under which `encode_trace` exports one of the trace's events."""
-    _, fingerprint = _head(_fields(trace, event), 0)
+    _, fingerprint = _head(trace, event, 0)
     span_id = (_seed(trace) + fingerprint + event.begin_ns * _MIX + event.end_ns) & _ID_MASK
     return trace.ids[0], span_id.to_bytes(8, "little")
 
@@ -86,6 +87,7 @@ def _encode_children(trace: Trace, trace_field: bytes, root_id: bytes) -> tuple[
     """
     ids = trace_field + protobuf.delimited(4, root_id) + _SPAN_ID
     seed, collectives = _seed(trace), trace.collectives
+    family = trace.parent and (trace.parent.launches, trace.parent.partial)
     heads, pack = _heads_under(trace.limits), _TAIL_WITH_MOMENTS.pack
     find_head = heads.get
     taken = {0, int.from_bytes(root_id, "little")}
@@ -99,14 +101,14 @@ def _encode_children(trace: Trace, trace_field: bytes, root_id: bytes) -> tuple[
             key = (
                 name, event.kind, event.device_id, event.queue, event.weight, event.size,
                 event.block_size, event.upper_bound, name in collectives,
-                dispatch > 0, complete > 0,
+                dispatch > 0, complete > 0, family,
             )  # fmt: skip
             head, fingerprint = find_head(key) or heads.keep(
-                key, _head(_fields(trace, event), (dispatch > 0) + (complete > 0))
+                key, _head(trace, event, (dispatch > 0) + (complete > 0))
             )
         else:
             dispatch = complete = 0
-            head, fingerprint = _head(_fields(trace, event), 0)
+            head, fingerprint = _head(trace, event, 0)
 
         span_id = (seed + fingerprint + begin * _MIX + end) & _ID_MASK
         while span_id in taken:
@@ -142,16 +144,17 @@ def _any_tail(
     return tail, min(instants), max(instants)
 
 
-def _fields(trace: Trace, event: Event) -> bytes:
-    if isinstance(event, Launch):
-        return span_fields.launch(event, event.name in trace.collectives, trace.limits)
-    return span_fields.call(event, trace.limits)
-
-
-def _head(fields: bytes, moments: int) -> _Head:
+def _head(trace: Trace, event: Event, moments: int) -> _Head:
     """The start of a span with that many span events."""
+    if isinstance(event, Launch):
+        is_collective = event.name in trace.collectives
+        fields = own = span_fields.launch(event, is_collective, trace.limits)
+        if trace.parent:  # What is said of the parent changes with time, and the id must not.
+            fields = span_fields.launch(event, is_collective, trace.limits, trace.parent)
+    else:
+        fields = own = span_fields.call(event, trace.limits)
     length = len(fields) + _TAIL.size + moments * _MOMENT.size
-    return protobuf.header(2, length) + fields, zlib.crc32(fields)
+    return protobuf.header(2, length) + fields, zlib.crc32(own)
 
 
 def _seed(trace: Trace) -> int:

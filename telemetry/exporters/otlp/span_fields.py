@@ -6,13 +6,15 @@ Workloads repeat the same few launches, so each attribute is encoded once.
 from functools import lru_cache
 
 from telemetry.config import Limits
-from telemetry.events import Launch, MemoryCall, QueueCall
+from telemetry.events import Launch, MemoryCall, Parent, QueueCall
 from telemetry.exporters.otlp import protobuf
+from telemetry.exporters.traces import Trace
 from telemetry.names import short_name
 
 _KIND_INTERNAL = protobuf.integer(6, 1)
 # The flag says that it is known whether the parent is remote; and it is not.
 _FLAGS = protobuf.fixed32(16, 0x100)
+_LINK_FLAGS = protobuf.fixed32(6, 0x301)  # To a span that is known to be remote, and is sampled.
 _STATUS_UNSET = protobuf.delimited(15, b"")
 _STATUS_ERROR = protobuf.delimited(15, protobuf.integer(3, 2))
 
@@ -30,7 +32,19 @@ def named(name: str, attributes: protobuf.Attributes, limits: Limits) -> bytes:
     return _name(name) + b"".join(kept)
 
 
-def launch(event: Launch, is_collective: bool, limits: Limits) -> bytes:
+def root(trace: Trace) -> bytes:
+    """A job's span is only linked to, since a long job's children would not fit one trace."""
+    if not (job := trace.process.started_under):
+        return named(trace.name, trace.attributes, trace.limits)
+    # Not every backend can search by a link.
+    attributes = trace.attributes | {"gputap.link.trace_id": job.trace_id.hex()}
+    link = protobuf.delimited(1, job.trace_id) + protobuf.delimited(2, job.span_id) + _LINK_FLAGS
+    return named(trace.name, attributes, trace.limits) + protobuf.delimited(13, link)
+
+
+def launch(
+    event: Launch, is_collective: bool, limits: Limits, parent: Parent | None = None
+) -> bytes:
     kind, name = event.kind, event.name
     attributes: dict[str, str | int]
     if kind == "kernel":
@@ -50,6 +64,9 @@ def launch(event: Launch, is_collective: bool, limits: Limits) -> bytes:
     elif kind != "graph":
         attributes[f"gputap.{kind}.size"] = event.size or ""
     attributes["gputap.shared.upper_bound"] = event.upper_bound or ""
+    if parent:
+        attributes["gputap.parent.launches"] = parent.launches
+        attributes["gputap.parent.partial"] = parent.partial
     return named(title, attributes, limits)
 
 

@@ -107,7 +107,7 @@ class SpanSender:
     def _enqueue(self, made: Iterable[Trace]) -> None:
         traces = list(made)
         for trace in traces:
-            self._ledger.produce(trace.process.instance_id, trace.spans, traces=1)
+            self._ledger.produce(trace.process.instance_id, trace.spans, traces=trace.roots)
         for instance_id in {trace.process.instance_id for trace in traces}:
             self._keeper.save(instance_id)  # So that no summary is ahead of the checkpoint.
             self._ledger.keep_maker_state(instance_id, self._maker.state(instance_id))

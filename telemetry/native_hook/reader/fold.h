@@ -107,7 +107,13 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
         if (gt_unlikely(reader->exponential))
             add_to_exponentials(&reader->exponential[op->fold.totals.device].folded, record);
     }
-    if (gt_unlikely(duration_ns >= op->slow_from_ns) && reader->reading == GT_READ_SLOWEST)
+    bool is_kept = false;
+    if (gt_unlikely(record->launch.parent)) {
+        op->fold.favoured += !!(record->launch.parent & GT_FAVOURED);
+        is_kept = gt_keep_if_child(reader, record);
+    }
+    if (gt_unlikely(duration_ns >= op->slow_from_ns) && !is_kept &&
+        reader->reading == GT_READ_SLOWEST)
         op->slow_from_ns = gt_keep_if_slowest(&reader->slowest[kind], record);
     keep_if_all_are(reader, record);
     return true;

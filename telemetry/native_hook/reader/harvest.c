@@ -100,6 +100,7 @@ static void harvest_ops(struct gt_reader *reader)
         reader->harvest.ops[reader->harvest.op_count++] = op->fold;
         op->fold.others = op->fold.others_ns = 0;
         op->fold.long_samples = (struct gt_long_samples){0};
+        op->fold.favoured = 0;
         op->slow_from_ns = 0;
         op->changed = false;
         op->introduced = true;
@@ -138,6 +139,7 @@ const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader)
     gt_harvest_exponential(reader);
     harvest_queues(reader);
     harvest_records(reader);
+    gt_harvest_children(reader);
     gt_harvest_tape(reader);
     bool intact = gt_mapping_leave(&reader->mapping);
     pthread_mutex_unlock(&reader->lock);

@@ -28,6 +28,7 @@ static bool is_well_formed(const struct gt_header *header, uint64_t file_size)
            fits(header, layout->ops, sizeof(struct gt_op), GT_MAX_OPS) &&
            fits(header, layout->queues, sizeof(struct gt_queue), GT_MAX_QUEUES) &&
            fits(header, layout->counters, sizeof(struct gt_counter), GT_MAX_COUNTERS) &&
+           fits(header, layout->parents, sizeof(struct gt_parent), GT_MAX_PARENTS) &&
            fits(header, layout->lanes, sizeof(struct gt_lane), GT_MAX_LANES) &&
            fits(header, layout->read_positions, sizeof(uint64_t), GT_MAX_LANES) &&
            fits(header, layout->records, sizeof(struct gt_record), UINT32_MAX) &&
@@ -63,8 +64,9 @@ static bool allocate(struct gt_reader *reader)
     size_t counters = reader->header.layout.counters.capacity + 1;
     size_t devices = reader->header.layout.devices.capacity;
     bool keeps_all = reader->reading == GT_READ_ALL;
-    size_t records =
-        keeps_all ? GT_MAX_KEPT_RECORDS : GT_COUNT(reader->slowest) * GT_SLOWEST_OF_A_KIND;
+    size_t records = keeps_all
+                         ? GT_MAX_KEPT_RECORDS
+                         : GT_COUNT(reader->slowest) * GT_SLOWEST_OF_A_KIND + GT_MAX_CHILD_RECORDS;
     size_t bytes = ops * (sizeof *reader->ops + sizeof *reader->harvest.ops) +
                    counters * (sizeof *reader->counters + sizeof *reader->harvest.counters) +
                    records * (1 + keeps_all) * sizeof(struct gt_record) +
@@ -120,6 +122,7 @@ void gt_reader_close(struct gt_reader *reader)
     if (reader->ops)
         munmap(reader->ops, reader->table_bytes);
     free(reader->exponential);
+    free(reader->families);
     gt_tape_free(&reader->tape);
     gt_tape_free(&reader->harvested_tape);
     gt_recent_free(&reader->recent);

@@ -14,7 +14,7 @@
 enum gt_reading {
     GT_READ_TOTALS,  /* Writes nothing, and leaves the ring to whoever drains it. */
     GT_READ_METRICS, /* Drains and folds. */
-    GT_READ_SLOWEST, /* Also keeps the slowest launches of each kind, and failed memory calls. */
+    GT_READ_SLOWEST, /* Also keeps the slowest launches, children, and failed memory calls. */
     GT_READ_ALL,     /* Also keeps every record. */
 };
 
@@ -22,6 +22,7 @@ enum {
     GT_SLOWEST_OF_A_KIND = 48,
     GT_SLOWEST_OF_AN_OP = 4,      /* Or one slow kernel would leave no room for the others. */
     GT_MAX_KEPT_RECORDS = 131072, /* Between two harvests. */
+    GT_MAX_CHILD_RECORDS = 8192,  /* Likewise, of those with a parent, at GT_READ_SLOWEST. */
     GT_BOUNDS = 15,
     GT_SCALE = 3,                 /* Of exponential histograms: eight buckets to a doubling. */
     GT_LOWEST_INDEX = -240,       /* Just above 2^-30 s, so below a nanosecond. */
@@ -68,6 +69,12 @@ struct gt_op_harvest {
     double others;
     double others_ns;
     struct gt_long_samples long_samples; /* Since the last harvest too. */
+    uint32_t favoured;                   /* Likewise: records with GT_FAVOURED. */
+};
+
+struct gt_parent_harvest {
+    struct gt_parent entry;
+    uint32_t children; /* That this reader has kept so far. */
 };
 
 /* What a hardware counter has gained since the last harvest. */
@@ -114,6 +121,8 @@ struct gt_harvest {
     struct gt_counter_harvest *counters;
     uint32_t record_count; /* Since the last harvest. */
     struct gt_record *records;
+    uint32_t parent_count; /* Of those records, whose `parent` is a place here, plus one. */
+    struct gt_parent_harvest *parents;
     uint32_t taped_count; /* These three likewise. See `gt_reader_start_tape`. */
     struct gt_record *taped;
     uint64_t not_taped;

@@ -61,6 +61,7 @@ struct gt_reader {
     struct gt_slowest slowest[GT_OP_FILL + 1];
     uint32_t kept_count;
     struct gt_record *kept;
+    struct gt_families *families; /* NULL until a record has a parent. */
     struct gt_tape tape, harvested_tape;
     struct gt_recent recent;
 
@@ -109,6 +110,11 @@ void gt_copy_words(void *to, const void *from, size_t bytes);
 
 /* shortages.c. Once the devices are harvested. */
 void gt_harvest_shortages(struct gt_reader *reader);
+
+/* parents.c. Gives a record that has a parent the `parent` that a harvest's have. Returns whether
+ * it has been kept for that reason. */
+bool gt_keep_if_child(struct gt_reader *reader, struct gt_record *record);
+void gt_harvest_children(struct gt_reader *reader); /* After the other records. */
 
 /* histogram.c. */
 void gt_exponential_add(struct gt_exponential *histogram, uint64_t ns, uint32_t weight);
