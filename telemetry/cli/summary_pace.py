@@ -81,11 +81,13 @@ def notes_on_time(use: TimeUse | None) -> Iterator[str]:
 
 def rank_tables(page: Page, ranks: list[RankRow], *, estimated: bool) -> None:
     jobs = [list(rows) for _, rows in groupby(ranks, key=lambda row: row.job)]
-    for rows in [rows for rows in jobs if len(rows) > 1][:_MOST_JOBS]:
+    jobs = [rows for rows in jobs if len(rows) > 1]
+    for rows in jobs[:_MOST_JOBS]:
+        ranks_of = f"Rank of {safe(rows[0].job)}" if len(jobs) > 1 else "Rank"
         # The least time in collectives is the mark of the rank that the others wait for.
         kept = sorted(rows, key=lambda row: row.collective_share or 0)[:_MOST_RANKS]
         cells = [rank_cells(row, ESTIMATED * estimated) for row in rows if row in kept]
-        header = ("Rank", "PID", "Compute", "In collectives", "Collectives", "Quiet for")
+        header = (ranks_of, "PID", "Compute", "In collectives", "Collectives", "Quiet for")
         page.line()
         page.table(header, cells, align="<>>>>>")
         if more := len(rows) - len(kept):
@@ -109,7 +111,7 @@ def findings_and_verdict(page: Page, summary: Summary) -> None:
     if not verdict:
         return
     of_kind = [row for row in summary.findings if row.kind == kind]
-    if of_kind and of_kind[0].sentence == verdict.sentence:
+    if any(row.severity != "INFO" and not row.cleared for row in of_kind):
         render_findings(page, [row for row in of_kind if row.cleared])
         render_findings(page, [row for row in of_kind if not row.cleared], "Verdict")
         return

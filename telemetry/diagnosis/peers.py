@@ -31,7 +31,7 @@ class Peer:
             self._downloaded_before = _downloaded(self.device)
         self.batch, self.device = replace(batch, events=[]), device
         if changed := self.window.add(batch, device):
-            self.has_settled |= any(part.collectives for part in self.window.parts)
+            self.has_settled |= sum(part.collectives > 0 for part in self.window.parts) > 1
         return changed
 
     @property

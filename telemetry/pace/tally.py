@@ -68,7 +68,7 @@ def tally_of(batch: Batch, device: Device) -> Tally:
         busy_ns=device.busy_ns or 0,
         shared_ns=device.sharing.time_ns,
         compute_ns=compute_ns,
-        collective_ns=collectives.time_ns or 0,
+        collective_ns=(collectives.time_ns or 0) + _standing_ns(batch, device),
         copy_ns=copies.time_ns or 0,
         launches=launched - sum([work.in_graphs for work in kernels]) + graphs.launches,
         kernels=launched,
@@ -87,6 +87,13 @@ def tally_of(batch: Batch, device: Device) -> Tally:
         waits=device.waits,
         wait_ns=device.wait_ns or 0,
     )
+
+
+def _standing_ns(batch: Batch, device: Device) -> int:
+    """A collective that still waits has no time yet, and must not pass for compute."""
+    suspects = device.oldest_suspects
+    is_one = device.oldest_suspects_complete and batch.collectives.issuperset(suspects)
+    return device.oldest_age_ns if is_one else 0
 
 
 def collectives_of(batch: Batch, device: Device) -> Work:

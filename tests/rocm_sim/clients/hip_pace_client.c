@@ -1,7 +1,6 @@
 /* Programs that keep their GPU waiting, and healthy ones that resemble them. Each repeats a step
  * until its standard input ends. */
 #include <poll.h>
-#include <stdbool.h>
 
 #include <hip/hip_runtime_api.h>
 
@@ -61,6 +60,18 @@ static void rank(char **args)
     launch("ncclDevKernel_sim_busy", atol(args[1]) * MS, 1);
 }
 
+static void stall(char **args)
+{
+    for (int i = 0; i < 100; i++) {
+        rank((char *[]){"5", "5"});
+        CHECK(hipStreamSynchronize(stream));
+    }
+    if (strcmp(args[0], "victim") == 0)
+        launch("ncclDevKernel_sim_busy", 60000 * MS, 1);
+    else
+        getchar();
+}
+
 static const struct scenario scenarios[] = {
     {"healthy", healthy, 0, "long kernels, with a small copy each way and a wait"},
     {"launches", launches, 0, "many kernels that do nothing"},
@@ -68,6 +79,7 @@ static const struct scenario scenarios[] = {
     {"tiny", tiny, 0, "uploads its input in small pieces"},
     {"upload", upload, 2, "pinned|pageable KIB: uploads its input whole"},
     {"rank", rank, 2, "COMPUTE_MS COLLECTIVE_MS"},
+    {"stall", stall, 1, "victim|culprit: after 100 steps, waits in a collective or on the host"},
     {0},
 };
 
