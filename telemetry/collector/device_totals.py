@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from telemetry.collector.checkpoint.saved import SavedDevice, SavedHistogram, SavedOp
 from telemetry.collector.counter_totals import CounterTotals
-from telemetry.collector.estimate import BusyTime, OpTime
+from telemetry.collector.estimate import BusyTime, OpTime, running_ns
 from telemetry.collector.habits import Habits
 from telemetry.events import Device, Direction, Work, WorkKind
 from telemetry.names import exportable
@@ -16,8 +16,6 @@ from telemetry.native_hook.flight import suspects_name
 from telemetry.native_hook.readings import DeviceReading, NewOp, OpReading
 from telemetry.native_hook.records import OpLabel
 
-# More than a hook takes to notice that a launch has ended.
-_NOTICE_NS = 100_000_000
 # These are no part of busy time.
 _TRANSFERS = ("copy", "fill")
 
@@ -143,15 +141,13 @@ class DeviceTotals:
         reading = self._latest = self._with_earlier(reading)
         estimated_ns, pending_ns = self._estimate(reading.unfinished, is_final=is_final)
         self._add_up_by_name()
-        only_transfers = reading.suspects_complete and all(
-            kind in _TRANSFERS for kind, _, _ in suspects
-        )
+        has_transfers = bool(self._work["copy"] or self._work["fill"])
         self._busy.update(
             measured_ns=reading.busy_ns,
             traced_ns=traced_ns,
             newly_estimated_ns=estimated_ns,
             pending_ns=pending_ns,
-            running_ns=0 if only_transfers else _running_ns(reading, heartbeat_ns),
+            running_ns=running_ns(reading, suspects, heartbeat_ns, has_transfers=has_transfers),
         )
         counters = self.counters.snapshot()
         has_worked = any(self._work.values()) or counters or suspects
@@ -189,10 +185,3 @@ class DeviceTotals:
             oldest_suspects=tuple(dict.fromkeys(map(suspects_name, suspects))),
             oldest_suspects_complete=reading.suspects_complete,
         )
-
-
-def _running_ns(reading: DeviceReading, heartbeat_ns: int) -> int:
-    """A long or stuck kernel has no record yet, and must not look like an idle GPU."""
-    if not reading.oldest_ns:
-        return 0
-    return max(0, heartbeat_ns - max(reading.oldest_ns, reading.last_end_ns) - _NOTICE_NS)

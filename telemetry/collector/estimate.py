@@ -3,9 +3,16 @@
 Estimates are added interval by interval and never revised, so no total goes down.
 """
 
+from collections.abc import Sequence
+
 from telemetry.collector.checkpoint.saved import SavedBusy, SavedOp
 from telemetry.events import Work
-from telemetry.native_hook.readings import OpReading
+from telemetry.native_hook.readings import DeviceReading, OpReading
+from telemetry.native_hook.records import OpLabel
+
+# More than a hook takes to notice that a launch has ended.
+_NOTICE_NS = 100_000_000
+_LONGEST_TRANSFER_NS = 2_000_000_000
 
 
 class OpTime:
@@ -147,3 +154,17 @@ class BusyTime:
         # The running time is only an advance: the launch's own time replaces it at its end.
         known_ns = measured_ns + self._estimated_ns + running_ns
         self.total_ns = max(self.total_ns, min(known_ns, traced_ns))
+
+
+def running_ns(
+    reading: DeviceReading, suspects: Sequence[OpLabel], heartbeat_ns: int, *, has_transfers: bool
+) -> int:
+    """A long or stuck kernel has no record yet, and must not look like an idle GPU. But busy time
+    cannot be taken back, so what may be a copy or fill has to outlast any.
+    """
+    transfers = [kind in ("copy", "fill") for kind, _, _ in suspects]
+    if not reading.oldest_ns or (reading.suspects_complete and all(transfers)):
+        return 0
+    age_ns = heartbeat_ns - max(reading.oldest_ns, reading.last_end_ns)
+    may_be_one = any(transfers) if reading.suspects_complete else has_transfers
+    return 0 if may_be_one and age_ns < _LONGEST_TRANSFER_NS else max(0, age_ns - _NOTICE_NS)
