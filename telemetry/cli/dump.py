@@ -117,6 +117,6 @@ def _account(trace: Trace, output: str, *, is_live: bool) -> Iterator[str]:
         yield f"these launches are only a sample; to see them all, {remedy}"
     if trace.shortest_ns is not None:
         kept = duration(trace.shortest_ns / 1e9)
-        yield f"only the last {kept} of the busiest process fit in the flight recorder"
+        yield f"of the busiest process, the flight recorder had only the last {kept}"
     if trace.lost:
         yield f"{plural(trace.lost, 'event')} had been lost"

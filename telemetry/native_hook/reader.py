@@ -81,7 +81,7 @@ class SegmentReader:
         return taken
 
     def keep_recent(self, capacity: int) -> None:
-        """A power of two. If memory has run out, it keeps as many as before."""
+        """If memory has run out, it keeps as many as before."""
         _native.gt_reader_keep_recent(self.handle, capacity)
 
     def recent(self, most: int) -> tuple[bytes, bool]:

@@ -9,6 +9,7 @@ from telemetry.exporters.recording import comparison
 from telemetry.exporters.recording.profile import Profile
 from tests.export.batches import batch, device, launch
 from tests.recording.made import write_recording
+from tests.rocm_sim import rig
 from tests.support.commands import synthetic_program
 
 US = 1000
@@ -141,3 +142,18 @@ def test_the_manual_describes_every_key():
     structs = (comparison.Comparison, comparison.Row, comparison.Side)
 
     assert [k for each in structs for k in each.__struct_fields__ if f"`{k}`" not in manual] == []
+
+
+def test_a_real_hip_program_passes_against_itself_and_fails_once_slower(gputap, tmp_path):
+    rig.require()
+    for name, ns, count in [
+        ("a", 3_000_000, 100),
+        ("again", 3_000_000, 60),
+        ("slow", 9_000_000, 60),
+    ]:
+        command = rig.command("hip-client", "dispatch", "sim_busy_gemm", ns, count)
+        assert gputap.run(command, "--record", tmp_path / name).returncode == 0
+
+    same, slower = (gputap("diff", tmp_path / "a", tmp_path / name) for name in ("again", "slow"))
+
+    assert (same.returncode, slower.returncode) == (0, 1), same.stdout + slower.stdout

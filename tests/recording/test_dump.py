@@ -194,6 +194,25 @@ def test_processes_share_the_memory_and_each_keeps_its_latest(make_segment, foll
     assert (recent.tape_of("a"), bool(recent.tape_of("c"))) == (None, True)
 
 
+def test_a_process_takes_only_the_room_that_its_last_seconds_need(make_segment, follow):
+    segment = make_segment(lane_records=2048)
+    segment.header.started_ns = segment.started_ns = segment.started_ns - 20 * SECOND
+    op, reader = segment.add_op(b"k"), follow(segment).file.reader
+    reader.keep_recent(4096)
+
+    def kept_after(count, second):
+        for _ in range(count):
+            segment.launch(op, second * SECOND, second * SECOND)
+        while not reader.drain():
+            pass
+        tape = Tape(reader.recent(4096)[0], {op: ("kernel", "k", GPU)}, [], -segment.started_ns)
+        return [each.end_ns // SECOND for each in tape.events()]
+
+    assert kept_after(1000, 1) == [1] * 1000
+    assert kept_after(500, 20) == [1] * 524 + [20] * 500
+    assert kept_after(1500, 21) == [20] * 476 + [21] * 1500
+
+
 async def test_the_folder_is_bounded_and_a_flapping_finding_leaves_one_trace(tmp_path):
     old = [f"gputap-20200101T0000{n:02}Z-stuck-1-00000000.pftrace" for n in range(40)]
     for name in [*old, "mine.pftrace"]:

@@ -168,7 +168,7 @@ const struct gt_exponentials *gt_reader_exponentials(const struct gt_reader *rea
 void gt_reader_start_tape(struct gt_reader *reader);
 void gt_reader_drop_tape(struct gt_reader *reader);
 
-/* Keeps the latest `capacity` valid records, a power of two. False if memory has run out. */
+/* Keeps the last seconds of valid records, up to `capacity`. False if memory has run out. */
 bool gt_reader_keep_recent(struct gt_reader *reader, uint32_t capacity);
 
 struct gt_recent_copy {

@@ -7,6 +7,9 @@
 /* 128 MiB, for the tapes of all readers together. */
 #define MOST_TAPED_RECORDS (2 << 20)
 
+#define RECENT_NS (15 * GT_SECOND)
+#define RECENT_STEP_RECORDS 512
+
 static uint64_t taped_records;
 
 bool gt_tape_grow(struct gt_tape *tape)
@@ -53,6 +56,20 @@ void gt_reader_drop_tape(struct gt_reader *reader)
     reader->harvest.not_taped = reader->harvest.taped_count = 0;
 }
 
+void gt_recent_grow_or_wrap(struct gt_recent *recent, uint64_t now_ns)
+{
+    /* Here the records are in order from 0, so the ring can grow in place. */
+    recent->is_full =
+        recent->length == recent->capacity ||
+        (recent->length >= RECENT_STEP_RECORDS && recent->records[0].end_ns + RECENT_NS < now_ns);
+    if (recent->is_full) {
+        recent->next = 0;
+        recent->has_forgotten = true;
+    } else {
+        recent->length = gt_min(recent->length + RECENT_STEP_RECORDS, recent->capacity);
+    }
+}
+
 void gt_recent_free(struct gt_recent *recent)
 {
     if (recent->capacity)
@@ -62,10 +79,10 @@ void gt_recent_free(struct gt_recent *recent)
 static struct gt_recent_copy copy_latest(const struct gt_recent *recent, struct gt_record *to,
                                          uint32_t most)
 {
-    uint32_t count = gt_min(gt_min(recent->written, recent->capacity), most);
+    uint32_t held = recent->is_full ? recent->length : recent->next, count = gt_min(held, most);
     for (uint32_t i = 0; i < count; i++)
-        to[i] = recent->records[(recent->written - count + i) & (recent->capacity - 1)];
-    return (struct gt_recent_copy){count, recent->has_forgotten || count < recent->written};
+        to[i] = recent->records[(recent->next + recent->length - count + i) % recent->length];
+    return (struct gt_recent_copy){count, recent->has_forgotten || count < held};
 }
 
 bool gt_reader_keep_recent(struct gt_reader *reader, uint32_t capacity)
@@ -79,7 +96,13 @@ bool gt_reader_keep_recent(struct gt_reader *reader, uint32_t capacity)
     pthread_mutex_lock(&reader->lock);
     struct gt_recent_copy kept = copy_latest(&reader->recent, records, capacity);
     gt_recent_free(&reader->recent);
-    reader->recent = (struct gt_recent){kept.count, capacity, kept.has_forgotten, records};
+    reader->recent = (struct gt_recent){
+        .next = kept.count,
+        .length = kept.count,
+        .capacity = capacity,
+        .has_forgotten = kept.has_forgotten,
+        .records = records,
+    };
     pthread_mutex_unlock(&reader->lock);
     return true;
 }

@@ -2,6 +2,7 @@
 #ifndef GT_READER_TAPE_H
 #define GT_READER_TAPE_H
 
+#include "base.h"
 #include "reader/reader.h"
 
 /* Every record since the last harvest, for a recording. */
@@ -12,16 +13,18 @@ struct gt_tape {
     struct gt_record *records;
 };
 
-/* The latest records, for the flight recorder. Record n is at n % capacity, a power of two. */
+/* The latest records, for the flight recorder: a ring of `length`, which grows up to `capacity`
+ * only while it holds too short a time. So a slow process touches few pages. */
 struct gt_recent {
-    uint64_t written;
-    uint32_t capacity;
-    bool has_forgotten; /* Besides those that `written` shows to be overwritten. */
+    uint32_t next, length, capacity;
+    bool is_full; /* The oldest is at `next`, and not at 0. */
+    bool has_forgotten;
     struct gt_record *records;
 };
 
 bool gt_tape_grow(struct gt_tape *tape);
 void gt_tape_free(struct gt_tape *tape);
+void gt_recent_grow_or_wrap(struct gt_recent *recent, uint64_t now_ns);
 void gt_recent_free(struct gt_recent *recent);
 
 static inline void gt_tape_add(struct gt_tape *tape, const struct gt_record *record)
@@ -34,8 +37,12 @@ static inline void gt_tape_add(struct gt_tape *tape, const struct gt_record *rec
 
 static inline void gt_recent_add(struct gt_recent *recent, const struct gt_record *record)
 {
-    if (recent->capacity)
-        recent->records[recent->written++ & (recent->capacity - 1)] = *record;
+    if (gt_unlikely(recent->next == recent->length)) {
+        if (!recent->capacity)
+            return;
+        gt_recent_grow_or_wrap(recent, record->end_ns);
+    }
+    recent->records[recent->next++] = *record;
 }
 
 #endif
