@@ -41,6 +41,7 @@ class Stuck:
         if not flight.standstills or batch.level == "off" or flight.silent_ns >= self._after_ns:
             return
         faulted = {fault.device_id for fault in flight.faults}
+        overdue = self._overdue(batch)
         for device in batch.devices:
             still = [each for each in flight.standstills if each.device_id == device.id]
             if not still or device.id in faulted:
@@ -51,7 +52,7 @@ class Stuck:
             spell = self._spells[device.id] = earlier.get(device.id) or _Spell(timed)
             if timed > spell.timed:
                 spell.timed, spell.moved_ns = timed, batch.time_ns
-            stuck = [each for each in still if self._is_overdue(each, device)]
+            stuck = [each for each in still if each in overdue]
             if not stuck:
                 spell.since_ns = 0
                 continue
@@ -59,6 +60,17 @@ class Stuck:
             spell.since_ns = spell.since_ns or batch.time_ns - stuck[0].still_ns
             others_move = batch.time_ns - spell.moved_ns < self._after_ns / 2
             yield _finding(batch, spell.since_ns, stuck, others_move=others_move)
+
+    def _overdue(self, batch: Batch) -> list[Standstill]:
+        devices = {device.id: device for device in batch.devices}
+        still = [
+            each
+            for each in batch.flight.standstills
+            if each.device_id in devices and each.still_ns >= self._after_ns / 2
+        ]
+        overdue = [each for each in still if self._is_overdue(each, devices[each.device_id])]
+        # One that cannot be placed may be waiting for another, which is still given time.
+        return [each for each in overdue if each.suspects.complete or len(overdue) == len(still)]
 
     def _is_overdue(self, standstill: Standstill, device: Device) -> bool:
         spare_ns = standstill.still_ns - self._after_ns
@@ -69,12 +81,12 @@ class Stuck:
 
 
 def _usual_ns(suspects: Suspects, device: Device) -> float:
-    """For the slowest of the suspects; or for any launch, if they are not all known."""
+    """For the slowest of the suspects. Those that have no name are taken to be average."""
     works = {**device.kernels, **{f"graph {name}": work for name, work in device.graphs.items()}}
     named = [works[name] for name in suspects.names if name in works]
-    return max(
-        map(_mean_ns, named if suspects.complete else [sum(works.values(), Work())]), default=0
-    )
+    if not suspects.complete:
+        named.append(sum(works.values(), Work()))
+    return max(map(_mean_ns, named), default=0)
 
 
 def _mean_ns(work: Work) -> float:

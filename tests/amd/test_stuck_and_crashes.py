@@ -48,7 +48,7 @@ def test_a_long_kernel_that_was_not_sampled_is_among_the_suspects_until_it_ends(
         job.child.kill()
         job.to_the_end(-signal.SIGKILL)
 
-    assert job.ever == {"stuck"}
+    assert job.ever.keys() == {"stuck"}
 
 
 def test_a_deep_queue_that_moves_is_not_stuck():
@@ -58,7 +58,7 @@ def test_a_deep_queue_that_moves_is_not_stuck():
         )
         job.to_the_end()
 
-    assert job.ever == set()
+    assert not job.ever, job.ever
 
 
 @pytest.mark.parametrize(

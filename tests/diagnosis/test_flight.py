@@ -1,5 +1,10 @@
 """The rules about work in flight, where real programs cannot easily go; and their demos."""
 
+import gzip
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import ANY
+
 import pytest
 import trio
 from msgspec.structs import replace
@@ -7,9 +12,10 @@ from msgspec.structs import replace
 from telemetry.config import Settings
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import Work
-from telemetry.flight import Flight, Standstill, Suspects
+from telemetry.flight import Fault, Flight, Standstill, Suspects
 from telemetry.native_hook.bindings import c, ffi
 from tests.export.batches import GPU, SECOND, batch, device
+from tests.support.segment import Follower
 
 
 def still(seconds, launches=1):
@@ -32,6 +38,14 @@ def diagnose(*flights, timed=lambda at: 10, **changes):
 def test_launches_whose_ends_go_unseen_are_given_their_usual_time():
     assert diagnose(still(59), still(60)) == [[], [("stuck", "ERROR")]]
     assert diagnose(still(250, 101), still(260, 101)) == [[], [("stuck", "ERROR")]]
+
+
+def test_a_queue_that_may_wait_for_a_slow_one_is_given_as_long():
+    def both(seconds):
+        waiting = Standstill(GPU, 2, seconds * SECOND, Suspects(1, ("k",), False))
+        return Flight(standstills=(*still(seconds, 101).standstills, waiting))
+
+    assert diagnose(both(250), both(260)) == [[], [("stuck", "ERROR")]]
 
 
 def test_a_kernel_that_stays_while_other_queues_move_is_only_a_warning():
@@ -83,3 +97,15 @@ def test_each_scenario_shows_its_finding(gputap):
         result = gputap.finish(demo)
         assert result.returncode == 0
         assert words in " ".join(result.stderr.split())
+
+
+def test_a_kept_segment_still_tells_of_its_standstill_fault_and_end(tmp_path):
+    kept = Path(__file__).parents[1] / "fixtures" / "segment-v1-flight.seg.gz"
+    (path := tmp_path / "old.seg").write_bytes(gzip.decompress(kept.read_bytes()))
+    with closing(Follower(path)) as follower:
+        flight = follower.batch().flight
+
+    gpu, both = "GPU-synthetic-0", Suspects(2, ("next", "spin"), True)
+    assert flight.standstills == (Standstill(gpu, 1, 1_500_000_000, Suspects(1, ("spin",), True)),)
+    assert flight.faults == (Fault(gpu, ANY, "AN_ERROR", "a cause", "Advice.", both),)
+    assert flight.cut_short == {gpu: both}

@@ -13,12 +13,12 @@ _KINDS = ("stuck", "stopped", "device_fault", "died_in_flight")
 
 
 class Watched(Tracer):
-    """One program. `ever` has the kinds of finding about work in flight that it has had."""
+    """One program. `ever` has the first finding of each kind about work in flight, and its grounds."""
 
     def __init__(self, command, level="light", env=None, stuck_after_s=1):
         super().__init__(depth="metrics")
         self._diagnosis = Diagnosis(Settings(stuck_after_s=stuck_after_s))
-        self.batch, self.findings, self.ever = None, {}, set()
+        self.batch, self.findings, self.ever = None, {}, {}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         self.child = self.start(command, level, SELDOM | (env or {}), text=True, **pipes)
 
@@ -30,7 +30,9 @@ class Watched(Tracer):
         if not (self.batch and self.batch.ended) and (batches := self.poll()):
             self.batch = self._diagnosis.add(batches[0])
             self.findings = {each.kind: each for each in self.batch.findings if each.kind in _KINDS}
-            self.ever |= self.findings.keys()
+            self.ever = {
+                kind: (each, self.batch.flight) for kind, each in self.findings.items()
+            } | self.ever
 
     def until(self, condition, timeout_s=30):
         deadline = time.monotonic() + timeout_s

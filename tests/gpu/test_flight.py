@@ -29,7 +29,7 @@ def test_a_launch_that_is_not_timed_is_named_until_it_ends(watch, trouble):
 
     name = "spin" if trouble == "kernel" else f"graph {next(iter(job.gpu.graphs))}"
     assert suspects_of(stuck) == ([name], True), stuck
-    assert (job.ever, job.findings) == ({"stuck"}, {}), job.batch
+    assert (job.ever.keys(), job.findings) == ({"stuck"}, {}), job.batch
 
 
 def test_a_hang_shows_though_its_queue_is_full_and_a_launch_blocks(watch):
@@ -57,7 +57,7 @@ def test_idle_streams_are_not_stuck_and_a_stopped_process_is_told_apart(watch):
         job.child.kill()
         job.to_the_end(-signal.SIGKILL)
 
-    assert job.ever == {"stopped"}, job.batch
+    assert job.ever.keys() == {"stopped"}, job.batch
 
 
 def test_a_kill_names_the_work_in_flight(watch):

@@ -54,7 +54,7 @@ def test_a_long_launch_is_named_until_it_ends(rig, how):
         f"graph {next(iter(job.gpu.graphs))}" if how == "graph" else "spin",
         True,
     )
-    assert (job.ever, job.gpu.oldest_age_ns) == ({"stuck"}, 0)
+    assert (job.ever.keys(), job.gpu.oldest_age_ns) == ({"stuck"}, 0)
     assert job.gpu.kernels["spin"].time_ns is None or job.gpu.kernels["spin"].time_ns < 1e9
 
 
@@ -91,6 +91,19 @@ def test_a_launch_that_blocks_is_stuck_and_no_earlier_one_is_blamed(rig):
         assert "stuck" not in job.findings
 
 
+def test_a_hang_is_found_with_cupti_too(cupti):
+    def scenario(cuda):
+        cuda.use()
+        cuda.launch(cuda.kernel("innocent"))
+        cuda.wait()
+        cuda.launch(cuda.kernel("spin", 60_000 * MS))
+        cuda.wait()
+
+    with watch(cupti, scenario, level="full") as job:
+        assert suspects_of(job.finding("stuck")) == (["spin"], True)
+        assert job.batch.notes[0].startswith("CUPTI")
+
+
 def test_idle_streams_and_a_deep_queue_that_moves_are_not_stuck(rig):
     def scenario(cuda):
         cuda.use()
@@ -106,7 +119,7 @@ def test_idle_streams_and_a_deep_queue_that_moves_are_not_stuck(rig):
     with watch(rig, scenario) as job:
         queries = int(job.to_the_end())
 
-    assert job.ever == set()
+    assert not job.ever, job.ever
     assert 2 <= queries < 20
 
 
@@ -124,6 +137,7 @@ def test_a_probe_does_no_harm_to_what_begins_while_it_is_in_the_driver(rig, act)
         if act == "destroy":
             cuda.call("cuStreamDestroy", stream)
             return time.sleep(0.5)
+        cuda.launch(kernel)  # The legacy stream comes due while the capture lasts.
         cuda.call("cuStreamBeginCapture", stream, 0)
         time.sleep(1.5)
         return cuda.call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_uint64()))

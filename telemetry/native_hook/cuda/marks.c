@@ -1,11 +1,15 @@
 /* How far each stream is known to have got. */
 #include "streams.h"
 
-/* At once, since the process may end before the next beat. */
+/* What was shown goes at once, since the process may end before the next beat. That of streams
+ * that may have been waiting for this one goes too. */
 static void reach(struct gt_stream *stream, uint64_t position)
 {
-    if (gt_unlikely(stream->watch.shown) && position > gt_load(&stream->queue->finished))
-        gt_watch_withdraw(stream);
+    if (gt_unlikely(stream->watch.shown) && position > gt_load(&stream->queue->finished)) {
+        for (struct gt_stream *each = gt_working_streams; each; each = each->next)
+            if (each == stream || !each->watch.is_own)
+                gt_watch_withdraw(each);
+    }
     gt_queue_reached(stream->queue, position);
 }
 

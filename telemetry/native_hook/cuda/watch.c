@@ -108,6 +108,7 @@ static void judge(struct gt_stream *stream, void *argument)
     if (still_ns < STANDSTILL_NS)
         gt_watch_withdraw(stream);
     watch->still_ns = still_ns;
+    watch->is_own = sign == OWN;
     round->still_streams += still_ns > 0;
 
     watch->probe_due = followed && watch->handle && sign <= BUSY &&
@@ -128,6 +129,8 @@ static struct gt_lineup suspects_of(const struct gt_stream *stream, bool others_
         return (struct gt_lineup){.launches = 1, .count = 1, .ops = {watch->timer_op}};
     gt_lineup_add_launches(&suspects, stream->queue, watch->finished,
                            timer ? watch->timer_position : UINT64_MAX);
+    if (timer)
+        gt_lineup_add(&suspects, watch->timer_op); /* The queue may have forgotten it. */
     /* All of them may have ended, and left the stream waiting for one of the others. */
     suspects.has_others |= others_are_still;
     return suspects;

@@ -23,6 +23,7 @@ struct gt_watch {
     uint64_t quiet_ns;          /* Since it was last given work. */
     uint64_t still_ns;
     bool shown;
+    bool is_own; /* It is held up by its own work, and is not merely waiting for another. */
     uint64_t shown_oldest_ns; /* The queue's `oldest_ns`, if it was we who set it. */
 
     uint64_t awaited; /* The position for which a thread last began to wait. */
