@@ -21,6 +21,7 @@ from telemetry.errors import DirectoryError
 
 STATUS_REQUEST = b"status\n"
 DUMP_REQUEST = b"dump\n"  # Its answer alone is MessagePack.
+ACTIVITY_REQUEST = b"activity\n"
 LEVEL_REQUEST = b"level "
 
 _SOCKET = "collector.sock"

@@ -58,14 +58,18 @@ class StatusBoard:
 
     def processes(self, uid: int) -> list[ProcessStatus]:
         """Those that this user may see, oldest first."""
+        return [process_status(*spell) for spell in self.spells(uid)]
+
+    def spells(self, uid: int) -> list[tuple[Batch, Batch]]:
+        """For the same processes, the batches that "now" lies between. They may be one."""
         return [
-            _process_status(recent[0], recent[-1])
+            (recent[0], recent[-1])
             for recent in sorted(self._recent.values(), key=lambda each: each[0].process.started_ns)
             if uid in (0, recent[-1].process.uid)
         ]
 
 
-def _process_status(earlier: Batch, latest: Batch) -> ProcessStatus:
+def process_status(earlier: Batch, latest: Batch) -> ProcessStatus:
     before = {device.id: device for device in earlier.devices}
     traced_ns = latest.traced_ns - earlier.traced_ns
     return ProcessStatus(
