@@ -13,7 +13,7 @@ _KINDS = ("stuck", "stopped", "device_fault", "died_in_flight")
 
 
 class Watched(Tracer):
-    """One program. `ever` has the first finding of each kind about work in flight, and its grounds."""
+    """One program. `ever` has the first finding of each kind, with its grounds."""
 
     def __init__(self, command, level="light", env=None, stuck_after_s=1):
         super().__init__(depth="metrics")

@@ -60,7 +60,7 @@ int main(int, char **arguments)
     };
 
     // So many that the next is not timed.
-    for (int i = 0; i < 5000; i++)
+    for (int i = 0; i < (trouble == "fault" ? 1 : 5000); i++)
         launch(ms);
     if (trouble == "capture" || trouble == "idle")
         for (int i = 0; i < 2000; i++)
