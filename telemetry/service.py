@@ -14,11 +14,18 @@ from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.levels import LevelAnswer, LevelRequest
 from telemetry.collector.own_identity import describe_collector
 from telemetry.collector.sharing.outsiders import watch_outsiders
-from telemetry.collector.station import DUMP_REQUEST, LEVEL_REQUEST, STATUS_REQUEST, answer_requests
+from telemetry.collector.station import (
+    ACTIVITY_REQUEST,
+    DUMP_REQUEST,
+    LEVEL_REQUEST,
+    STATUS_REQUEST,
+    answer_requests,
+)
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import Batch, Delivery
+from telemetry.exporters.activity import Activity, activities
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.perfetto.dump_folder import DumpFolder
 from telemetry.exporters.prometheus.listener import url_of
@@ -182,6 +189,8 @@ class Service:
             return msgspec.json.encode(self._status_for(uid))
         if request == DUMP_REQUEST:
             return msgspec.msgpack.encode(self._flight.histories(lambda each: uid in (0, each.uid)))
+        if request == ACTIVITY_REQUEST:
+            return msgspec.json.encode(Activity(os.getpid(), activities(self._board, uid)))
         if request.startswith(LEVEL_REQUEST):
             return msgspec.json.encode(self._change_levels(request[len(LEVEL_REQUEST) :], uid))
         return b""

@@ -42,7 +42,7 @@ def render_directory(page: Page, status: DirectoryStatus) -> None:
     rows = [[safe(cell) for cell in row] for process in status.processes for row in _rows(process)]
     page.table(header, rows, align="><<<>>><", names=len(header) - 1)
     for process in status.processes:
-        for note in _notes(process):
+        for note in notes_on_process(process):
             page.note(f"{process.pid}: {safe(note)}", "yellow")
     render_findings(page, (row for process in status.processes for row in process.findings))
 
@@ -74,7 +74,7 @@ def _short_id(gpu_id: str) -> str:
     return gpu_id if len(gpu_id) <= _SHORT_GPU_ID else f"…{gpu_id[1 - _SHORT_GPU_ID :]}"
 
 
-def _notes(process: ProcessStatus) -> Iterator[str]:
+def notes_on_process(process: ProcessStatus) -> Iterator[str]:
     if process.state != "tracing":
         yield process.reason
     yield from process.notes

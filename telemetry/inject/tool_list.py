@@ -12,6 +12,10 @@ def with_tool(tools: str, hook: Path) -> str:
     return " ".join([*others, re.sub(r'["\\]', r"\\\g<0>", str(hook))])
 
 
+def tool_paths(tools: str) -> list[str]:
+    return [_path_of(entry) for entry in _entries(tools)]
+
+
 def _entries(tools: str) -> list[str]:
     """A quote left open is closed, and a last backslash dropped: either would swallow ours."""
     return [

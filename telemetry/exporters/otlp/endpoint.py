@@ -57,7 +57,7 @@ class Endpoint(trio.abc.AsyncResource):
         self._health = health
         self._closing = closing
         proxy = proxy_for(target)
-        self._transport = _transport(signal, target, proxy)
+        self._transport = transport_for(signal, target, proxy)
         self._secrets = secrets_of(target, proxy)
         self._certificates = certificates_stamp(target)
         self._limit_bytes, self._limit_until = wire.MAX_REQUEST_BYTES, 0.0
@@ -144,7 +144,7 @@ class Endpoint(trio.abc.AsyncResource):
         await trio.sleep_until(not_before)
 
 
-def _transport(signal: str, target: Target, proxy: str | None) -> Transport:
+def transport_for(signal: str, target: Target, proxy: str | None) -> Transport:
     # Each library takes some 10 MiB, and few collectors need both.
     if target.protocol == "grpc":
         from telemetry.exporters.otlp.grpc_transport import GrpcTransport

@@ -53,8 +53,17 @@ static void tear_down(void)
     gt_sleep_ns(25 * GT_MILLISECOND);
 }
 
+API cuDriverGetVersion(int *version)
+{
+    *version = atoi(getenv("STUB_DRIVER_VERSION") ?: "13000");
+    return CUDA_SUCCESS;
+}
+
 API cuInit(unsigned flags)
 {
+    linger("STUB_INIT_WAITS");
+    if (getenv("STUB_INIT_ERROR"))
+        return atoi(getenv("STUB_INIT_ERROR"));
     LOCKED;
     if (initialised_by)
         return CUDA_SUCCESS;
