@@ -54,7 +54,11 @@ static inline bool gt_launch_end(struct gt_launch *launch, CUresult result, uint
     if (!launch->stream)
         return false;
     bool accepted = result == CUDA_SUCCESS;
-    uint64_t position = accepted ? gt_count(launch->op, launch->stream->queue, bytes) : 0;
+    uint64_t position = 0;
+    if (gt_likely(accepted))
+        position = gt_count(launch->op, launch->stream->queue, bytes);
+    else
+        gt_notice_error(launch->stream->context, result, launch->op);
     if (gt_unlikely(launch->timer)) {
         if (accepted)
             gt_timing_end(launch->timer, position, size, group_size);
@@ -64,8 +68,6 @@ static inline bool gt_launch_end(struct gt_launch *launch, CUresult result, uint
     if (gt_unlikely(launch->awaited))
         gt_close_offer(launch->awaited, position);
     gt_end_turn(launch->stream);
-    if (gt_unlikely(!accepted))
-        gt_notice_error(launch->stream->context, result, launch->op);
     return accepted;
 }
 

@@ -6,6 +6,9 @@
 
 #define STREAM(stream) ((stream) ? (stream) : null_stream)
 
+/* A kernel's launch notices its own, in a branch that it takes anyway. */
+#define NOTICES_ERRORS(call) __builtin_types_compatible_p(__typeof__(call), struct gt_kernel_call)
+
 #define WRAPPER(symbol, default_stream, parameters, arguments, kind, ...)                          \
     static CUresult wrap_##symbol parameters                                                       \
     {                                                                                              \
@@ -15,7 +18,7 @@
         gt_before_##kind(&call);                                                                   \
         CUresult result = real arguments;                                                          \
         gt_after_##kind(&call, result);                                                            \
-        if (gt_unlikely(result != CUDA_SUCCESS))                                                   \
+        if (!NOTICES_ERRORS(call) && gt_unlikely(result != CUDA_SUCCESS))                          \
             gt_notice_error(NULL, result, NULL);                                                   \
         return result;                                                                             \
     }
