@@ -194,6 +194,7 @@ class Collector:
         self, segment: SegmentFile, totals: ProcessTotals, batches: trio.MemorySendChannel[Batch]
     ) -> None:
         instance_id, collectives = totals.process.instance_id, CollectiveMarker(self._collectives)
+        ended = False
         try:
             uphold_level(segment, self._level)
             segment.reader.request_budget(self._overhead_budget)
@@ -206,7 +207,7 @@ class Collector:
                 except SegmentError as error:
                     self._complain(str(error))
                     batch = totals.last_batch_because("its segment was truncated")
-                if batch.ended:
+                if ended := batch.ended:
                     self.checkpoints.finish(instance_id)
                 elif batch.events and self._depth == "all":
                     self.checkpoints.save(instance_id)  # Or they would count as lost as well.
@@ -214,14 +215,14 @@ class Collector:
                 if self._taping:
                     self._tapes[id(batch)] = totals.tape_of(*segment.reader.take_tape())
                 await batches.send(batch)
-                if batch.ended or is_last:
+                if ended or is_last:
                     return
                 await self._wait_for_next_batch(segment)
         finally:
             del self._followed[instance_id]
             self._pump.remove(segment.reader)
             self.recent.retire(instance_id)
-            segment.close()
+            segment.close(drained=ended and not self._transient)
 
     async def _wait_for_next_batch(self, segment: SegmentFile) -> None:
         # On a common beat, so that the collector wakes once for all its processes.

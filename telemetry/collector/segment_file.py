@@ -33,7 +33,10 @@ class SegmentFile:
     def control(self) -> Control:
         return read_control(self._file)
 
-    def close(self) -> None:
+    def close(self, *, drained: bool = False) -> None:
+        """With `drained`, a dead process's segment gives back the room that it no longer needs."""
+        if drained and not self.is_alive():
+            self.reader.hollow(self._file)
         self.reader.close()
         os.close(self._file)
 

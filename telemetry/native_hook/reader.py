@@ -50,6 +50,10 @@ class SegmentReader:
         _native.gt_reader_close(self.handle)
         self.handle = self._harvest = ffi.NULL
 
+    def hollow(self, file: int) -> None:
+        """See `gt_reader_hollow`."""
+        _native.gt_reader_hollow(self.handle, file)
+
     def request_level(self, level: Level | None, until_ns: int = 0, *, cupti: bool = False) -> None:
         """None returns the process to its own level, as does the boot clock's `until_ns`."""
         code = words.code_of(level, words.LEVELS) if level else 0

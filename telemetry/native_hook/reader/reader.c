@@ -36,11 +36,12 @@ static bool is_well_formed(const struct gt_header *header, uint64_t file_size)
 }
 
 /* A hook reserves its pages. Reading a hole in tmpfs would allocate one, at our expense. */
-static bool has_holes(int file, const struct stat *status)
+static bool has_holes(int file)
 {
+    struct stat status;
     struct statfs filesystem;
-    return status->st_blocks * 512 < status->st_size && fstatfs(file, &filesystem) == 0 &&
-           filesystem.f_type == TMPFS_MAGIC;
+    return fstat(file, &status) == 0 && status.st_blocks * 512 < status.st_size &&
+           fstatfs(file, &filesystem) == 0 && filesystem.f_type == TMPFS_MAGIC;
 }
 
 static enum gt_refusal read_header(int file, struct gt_header *header)
@@ -53,7 +54,7 @@ static enum gt_refusal read_header(int file, struct gt_header *header)
         return GT_NOT_A_SEGMENT;
     if (header->abi_version != GT_ABI_VERSION)
         return GT_OTHER_VERSION;
-    return is_well_formed(header, status.st_size) && !has_holes(file, &status) ? 0 : GT_MALFORMED;
+    return is_well_formed(header, status.st_size) ? 0 : GT_MALFORMED;
 }
 
 /* These are sized for the worst, but only the pages that get used take memory. They are mapped,
@@ -94,6 +95,9 @@ struct gt_reader *gt_reader_open(int file, enum gt_reading reading, enum gt_refu
     struct gt_header header = {0};
     *refusal = read_header(file, &header);
     *abi_version = header.abi_version;
+    bool is_hollow = !*refusal && has_holes(file);
+    if (is_hollow && !gt_is_hollowed(file, &header))
+        *refusal = GT_MALFORMED;
     if (*refusal)
         return NULL;
     struct gt_reader *reader = calloc(1, sizeof *reader);
@@ -104,7 +108,9 @@ struct gt_reader *gt_reader_open(int file, enum gt_reading reading, enum gt_refu
         reader->header.started_ns = gt_min(header.started_ns, gt_now_ns());
     }
     if (!reader || !allocate(reader) ||
-        !gt_mapping_open(&reader->mapping, file, header.size, reading != GT_READ_TOTALS)) {
+        !(is_hollow
+              ? gt_copy_hollowed(reader, file)
+              : gt_mapping_open(&reader->mapping, file, header.size, reading != GT_READ_TOTALS))) {
         *refusal = GT_SYSTEM_ERROR;
         gt_reader_close(reader);
         return NULL;

@@ -140,6 +140,10 @@ struct gt_reader *gt_reader_open(int file, enum gt_reading reading, enum gt_refu
                                  uint32_t *abi_version);
 void gt_reader_close(struct gt_reader *reader);
 
+/* Once its process is dead and its ring drained: gives back the room of the ring, and of the pages
+ * that hold nothing. It can be opened again, but this reader can then only be closed. */
+void gt_reader_hollow(struct gt_reader *reader, int file);
+
 /* The header as it was when opened. Its start time is no later than that. */
 const struct gt_header *gt_reader_header(const struct gt_reader *reader);
 

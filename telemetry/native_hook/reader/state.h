@@ -108,6 +108,10 @@ void gt_harvest_counters(struct gt_reader *reader, uint32_t count);
 /* harvest.c. Word by word, since the hook is changing them and memcpy may tear one. */
 void gt_copy_words(void *to, const void *from, size_t bytes);
 
+/* hollow.c. A segment with holes is read from a private copy, so it must never change again. */
+bool gt_is_hollowed(int file, const struct gt_header *header);
+bool gt_copy_hollowed(struct gt_reader *reader, int file);
+
 /* shortages.c. Once the devices are harvested. */
 void gt_harvest_shortages(struct gt_reader *reader);
 
