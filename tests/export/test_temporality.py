@@ -54,7 +54,7 @@ class Exporter:
         if self.process:
             self.process.put(totals)
         else:
-            board = PointBoard(max_series=self.settings.max_series)
+            board = PointBoard(self.settings.profile, self.settings.max_series)
             self.process = ProcessMetrics(totals, board, self.keeper, self.settings)
         if fate == "packed":
             self.process.pack()
@@ -131,6 +131,14 @@ def test_deltas_leave_out_a_past_that_the_backend_may_have(cause):
     exporter = Exporter(earlier.keeper, temporality="delta")
     books = Books(body for n in (5, 6) for body in exporter.export(crowded(n, anew_ns=anew_ns)))
     assert (books.total(LAUNCHES), books.total("gputap.copy.operations")) == (KERNEL_SLOTS + 2, 3)
+
+
+def test_a_delta_that_the_fleet_profile_held_back_covers_all_the_time_that_it_counts():
+    earlier = Exporter(temporality="delta", profile="fleet")
+    earlier.export(crowded(4))
+    (body,) = Exporter(earlier.keeper, temporality="delta").export(crowded(5))
+    assert starts_and_values(body, "gputap.copy.operations") == ({START_NS}, 15)
+    assert starts_and_values(body, LAUNCHES) == ({START_NS + 4 * SECOND}, KERNEL_SLOTS + 2)
 
 
 def test_the_first_format_of_the_state_is_still_carried_on():

@@ -45,9 +45,12 @@ async def test_exported_times_are_unix_times_before_and_after_a_step(gputap, rec
         every = decode.spans(b"".join(receiver.accepted("traces")))
         return [span for span in every if span.name == name]
 
-    def points(name):
+    def points_of(metric):
         metrics = decode.metrics(b"".join(receiver.accepted("metrics")))
-        every = (p for m in metrics if m.name == "gputap.kernel.time" for p in decode.points(m))
+        return [p for m in metrics if m.name == metric for p in decode.points(m)]
+
+    def points(name):
+        every = points_of("gputap.kernel.time")
         return [point for point in every if decode.attributes(point)["gputap.kernel.name"] == name]
 
     async def launch_and_check(name, offset_ns):
@@ -68,5 +71,11 @@ async def test_exported_times_are_unix_times_before_and_after_a_step(gputap, rec
     await trio.to_thread.run_sync(collector.stdout.readline)
     await launch_and_check("after", step_ns)
 
+    earlier = len(points_of("process.uptime")) + 1  # One may be on its way.
+    await until(lambda: len(points_of("process.uptime")) > earlier)
+    assert (
+        abs(points_of("process.uptime")[-1].time_unix_nano - time.time_ns() - step_ns)
+        < 600 * SECOND
+    )
     for root in spans("GPU summary"):
         assert 0 < root.end_time_unix_nano - root.start_time_unix_nano < 600 * SECOND

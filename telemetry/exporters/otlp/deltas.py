@@ -42,7 +42,8 @@ class Deltas(Struct):
     def encode(self, origin: Origin, points: list[Point], *, exponential: bool = False) -> None:
         """Takes cumulative points, once every earlier part has had its answer."""
         origin = replace(origin, time_ns=max(origin.time_ns, self.time_ns + _LEAST_INTERVAL_NS))
-        gains = [self._gain(point) if point.instrument.accumulates else point for point in points]
+        known_until = self._known_until()
+        gains = [self._gain(p, known_until) if p.instrument.accumulates else p for p in points]
         first = 0
         for part in encode_points(origin, gains, delta=True, exponential=exponential):
             own, first = points[first : first + part.items], first + part.items
@@ -65,9 +66,15 @@ class Deltas(Struct):
         """Leaves out what these have counted so far, since the backend may have it."""
         self.marks |= {_key(point): _Mark(point.value, time_ns) for point in points}
 
-    def _gain(self, point: Point) -> Point:
+    def _known_until(self) -> dict[str, int]:
+        """By metric. One that the budget or the profile held back has counted all along."""
+        marks = sorted(self.marks.items(), key=lambda item: item[1].time_ns)
+        return {key.partition("\0")[0]: mark.time_ns for key, mark in marks}
+
+    def _gain(self, point: Point, known_until: dict[str, int]) -> Point:
         mark = self.marks.get(_key(point))
-        start_ns = mark.time_ns if mark else max(point.start_ns, self.time_ns)
+        new_from_ns = max(point.start_ns, known_until.get(point.instrument.name, 0))
+        start_ns = mark.time_ns if mark else new_from_ns
         value = _less(point.value, mark.total) if mark else point.value
         exemplars = tuple(each for each in point.exemplars if each.time_ns > start_ns)
         return Point(point.instrument, point.attributes, value, exemplars, start_ns)

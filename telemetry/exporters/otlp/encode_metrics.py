@@ -54,7 +54,7 @@ def encode_points(
 
 
 def _request(origin: Origin, points: list[Point], delta: bool, exponential: bool) -> bytes:
-    time_ns = clamp(max(origin.time_ns, origin.started_ns))
+    time_ns = clamp(origin.time_ns)
     encoded: dict[tuple[Instrument, bool], list[bytes]] = defaultdict(list)
     for point in points:
         start_ns = min(clamp(point.start_ns or origin.started_ns), time_ns)
