@@ -296,6 +296,7 @@ class Delivery(Struct):
     spans_sent: int = 0
     spans_lost: int = 0
     processes_pending: int = 0  # Whose latest totals the backend does not have.
+    processes_missed: int = 0  # Those of them that have ended, and been given up.
     last_error: str | None = None  # None again once exports succeed.
     logs_sent: int = 0
     logs_lost: int = 0

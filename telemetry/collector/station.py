@@ -71,7 +71,13 @@ def take_station(directory: Path) -> Iterator[socket.socket]:
                     f"{_holder(directory)} already collects from {directory}; "
                     "stop it, or set GPUTAP_DIR to another directory"
                 )
-            _remove_socket(descriptor)
+            try:
+                _remove_socket(descriptor)
+            except PermissionError:
+                raise DirectoryError(
+                    f"another user's collector left {directory / _SOCKET} behind; "
+                    "collect as that user, or have them remove it"
+                ) from None
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))
             _bind_for_everyone(listener, descriptor)
             stack.callback(_remove_socket, descriptor)

@@ -41,7 +41,7 @@ PROCESSES = _level("processes", "{process}", "Processes followed now")
 EVENTS_LOST = _counter("events.lost", "{event}", "Events that the processes followed have lost")
 BATCHES_WAITING = _level("batches.waiting", "{batch}", "Readings that wait for an exporter")
 TOTALS_WAITING = _level("totals.waiting", "{process}", "Processes whose totals have yet to go out")
-TOTALS_MISSED = _counter("totals.missed", "{process}", "Ended processes that no scraper came for")
+TOTALS_MISSED = _counter("totals.missed", "{process}", "Ended processes whose totals were given up")
 REQUESTS = _counter("requests", "{request}", "Attempts to export over OTLP")
 POINTS_EXPORTED = Instrument(
     "otel.sdk.exporter.metric_data_point.exported", "counter", "{data_point}", "Points exported"
@@ -72,7 +72,9 @@ def delivery_points(delivery: Delivery) -> Iterator[Point]:
         for outcome in ("accepted", "refused", "retried"):
             about = {"gputap.export.signal": signal, "gputap.export.outcome": outcome}
             yield Point(REQUESTS, about, outcomes.get(outcome, 0))
-    yield Point(TOTALS_WAITING, {"gputap.exporter": "otlp"}, delivery.processes_pending)
+    missed = delivery.processes_missed
+    yield Point(TOTALS_WAITING, {"gputap.exporter": "otlp"}, delivery.processes_pending - missed)
+    yield Point(TOTALS_MISSED, {"gputap.exporter": "otlp"}, missed)
     yield Point(POINTS_EXPORTED, {}, delivery.points_sent)
     yield Point(POINTS_EXPORTED, {"error.type": "rejected"}, delivery.points_rejected)
     yield Point(LOGS_EXPORTED, {}, delivery.logs_sent)

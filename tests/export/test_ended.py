@@ -3,6 +3,7 @@
 import pytest
 import trio
 
+from telemetry.exporters import vitals
 from telemetry.exporters.otlp import ended_queue, endpoint
 from tests.export import decode
 from tests.export.batches import batch, busy_device, exporting, until
@@ -96,8 +97,8 @@ async def test_a_backlog_waits_packed_and_arrives_whole(receiver, variables, fai
     assert (set(exporter.safe), launches_taken(receiver)) == (set(names), 14 * len(names))
 
 
-async def test_past_the_bound_ended_processes_are_left_for_the_next_collector(
-    receiver, monkeypatch
+async def test_past_the_bound_ended_processes_are_counted_and_left_in_their_segments(
+    receiver, monkeypatch, caplog
 ):
     monkeypatch.setattr(ended_queue, "MAX_UNPACKED", 0)
     monkeypatch.setattr(ended_queue, "MAX_WAITING_BYTES", 20_000)
@@ -107,5 +108,8 @@ async def test_past_the_bound_ended_processes_are_left_for_the_next_collector(
             await exporter.send(batch(busy_device(), name=str(number), ended=True))
         receiver.default["metrics"] = Reply()
     assert 5 <= len(exporter.safe) < 14
-    assert len(exporter.safe) + exporter.delivery.processes_pending == 30
+    counts = {point.instrument: point.value for point in vitals.delivery_points(exporter.delivery)}
+    assert counts[vitals.TOTALS_MISSED] == 30 - len(exporter.safe)
+    assert counts[vitals.TOTALS_WAITING] == 0
+    assert caplog.text.count("any more are given up") == 1
     assert launches_taken(receiver) == 14 * len(exporter.safe)

@@ -1,5 +1,6 @@
 """Ended processes whose final totals the backend does not have yet."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ LEAST_PATIENCE_S = 3600
 
 _BOOKKEEPING_BYTES = 1500
 _UNPACKED_BYTES = 128 * 2**10
+
+_log = logging.getLogger("gputap")
 
 
 @dataclass
@@ -44,6 +47,7 @@ class EndedQueue:
         self._bytes = 0
         self._backoff = Backoff()
         self._not_before = 0.0
+        self._warned = False
 
     @property
     def has_fresh(self) -> bool:
@@ -99,6 +103,13 @@ class EndedQueue:
         if self._bytes > MAX_WAITING_BYTES and not process.sending:
             self.remove(process)
             self._on_overflow(process)
+            if not self._warned:
+                self._warned = True
+                _log.warning(
+                    "the totals of %d ended processes wait for the backend, so any more are given "
+                    "up; if it takes no metrics, set OTEL_METRICS_EXPORTER=none",
+                    len(self._all),
+                )
 
     def _dequeue(self, process: ProcessMetrics) -> None:
         self._fresh.pop(process.instance_id, None)

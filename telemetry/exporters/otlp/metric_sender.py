@@ -184,7 +184,7 @@ class MetricSender:
             self._on_safe(process.instance_id)
 
     def _forget(self, process: ProcessMetrics) -> None:
-        """If it is behind, it stays in the count of those pending."""
+        self._delivery.processes_missed += process.behind
         del self._processes[process.instance_id]
         self._due_at.pop(process.instance_id, None)
         self._board.forget(process.instance_id)

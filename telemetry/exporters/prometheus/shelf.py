@@ -95,7 +95,7 @@ class Shelf:
 
     def own_points(self) -> Iterator[Point]:
         yield Point(vitals.TOTALS_WAITING, {"gputap.exporter": "prometheus"}, len(self._owed))
-        yield Point(vitals.TOTALS_MISSED, {}, self._missed)
+        yield Point(vitals.TOTALS_MISSED, {"gputap.exporter": "prometheus"}, self._missed)
 
     async def expire_forever(self) -> None:
         while True:
