@@ -130,6 +130,7 @@ groups:
             Rank {{ $labels.gputap_rank }} on {{ $labels.host_name }} goes on working, but has not
             joined the collective in which the others of {{ $labels.gputap_job_id }} wait.
 
+      # An ended process's series linger, but its traced time stands still.
       - alert: GpuRankGone
         expr: |
           max by (gputap_job_id, k8s_namespace_name, gputap_rank, host_name) (
@@ -137,7 +138,10 @@ groups:
           )
           and on (gputap_job_id, k8s_namespace_name) rank:gputap_stuck:collectives
           unless on (gputap_job_id, k8s_namespace_name, gputap_rank) (
-            target_info and on (instance) count_over_time(gputap_hook_status[2m])
+            target_info and on (instance) (
+              rate(gputap_traced_time_seconds_total[2m]) > 0
+              or max_over_time(gputap_hook_status{gputap_hook_state!="tracing"}[2m]) == 1
+            )
           )
         for: 1m
         labels: {severity: critical}

@@ -69,13 +69,14 @@ def _downloaded(device: Device) -> int:
 class Jobs:
     """A rank that has ended is remembered until another takes its place, or the job is over."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_ranks: int = _MOST_RANKS) -> None:
+        self._most_ranks = most_ranks
         self._peers: dict[Job, list[Peer]] = {}
 
     def join(self, job: Job, peer: Peer) -> None:
         peers = self._peers.get(job, [])
         peers = [each for each in peers if not (each.batch.ended and each.rank == peer.rank)]
-        self._peers[job] = [*peers, peer][-_MOST_RANKS:]
+        self._peers[job] = [*peers, peer][-self._most_ranks :]
 
     def leave(self, job: Job) -> None:
         if all(peer.batch.ended for peer in self._peers.get(job, ())):

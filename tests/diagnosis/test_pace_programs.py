@@ -1,20 +1,10 @@
 """Real programs with a problem planted, on AMD's runtime and on the stub of NVIDIA's driver."""
 
-import subprocess
-import time
-
 import pytest
-import trio
 
-from telemetry.collector.collectives import CollectiveMarker
-from telemetry.config import Settings
-from telemetry.diagnosis import Diagnosis
-from telemetry.names.collectives import Collectives
+from tests.diagnosis.pace_watch import PLANTED, STRAGGLERS, Watch
 from tests.nvidia.rig import build_stub
 from tests.rocm_sim import rig as rocm
-from tests.support.tracing import Tracer
-
-_KINDS = {"launch_bound", "blocking_waits", "pageable_copies", "tiny_copies", "straggler"}
 
 
 def on_the_stub(cuda, name, *words):
@@ -58,39 +48,6 @@ def on_the_stub(cuda, name, *words):
         cuda.wait()
 
 
-class Watch(Tracer):
-    def __init__(self, command, env):
-        super().__init__(depth="metrics")
-        self._command, self._env = command, env
-        self._diagnosis = Diagnosis(Settings(slow_after_s=1.2, stuck_after_s=0.5))
-        self.batches, self.found = [], []
-
-    def run(self, *scenarios):
-        for rank, words in enumerate(scenarios):
-            launcher = {"RANK": str(rank), "MASTER_ADDR": "node", "MASTER_PORT": "1"}
-            command = self._command(*words.split())
-            self.start(command, "light", self._env | launcher, stdin=subprocess.PIPE)
-
-    def until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline, self.batches
-            time.sleep(0.05)
-            marked = [trio.run(CollectiveMarker(Collectives()).mark, each) for each in self.poll()]
-            self.batches = [self._diagnosis.add(each) for each in marked]
-            assert not any(each.ended for each in self.batches), self.batches
-            self.found += [f for each in self.batches for f in each.findings if f.kind in _KINDS]
-
-    def work_for(self, seconds):
-        self.until(lambda: self.batches and all(map(_has_kernels, self.batches)))
-        until_s = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > until_s)
-
-
-def _has_kernels(batch):
-    return any(device.kernels for device in batch.devices)
-
-
 @pytest.fixture(scope="session")
 def stub(tmp_path_factory):
     return build_stub(tmp_path_factory.mktemp("stub-driver"))
@@ -108,15 +65,7 @@ def watch(request):
         yield watch
 
 
-@pytest.mark.parametrize(
-    ("scenario", "kind"),
-    [
-        ("launches", "launch_bound"),
-        ("item", "blocking_waits"),
-        ("tiny", "tiny_copies"),
-        ("upload pageable 8192", "pageable_copies"),
-    ],
-)
+@pytest.mark.parametrize(("scenario", "kind"), PLANTED.items())
 def test_what_keeps_the_gpu_waiting_is_found(watch, scenario, kind):
     watch.run(scenario)
     watch.until(lambda: watch.found)
@@ -136,10 +85,7 @@ def test_pinned_memory_is_not_taken_for_pageable(watch):
     assert (gpu.copies["host_to_device"].launches > 0, gpu.host_copies.pageable) == (True, 0)
 
 
-@pytest.mark.parametrize(
-    ("ranks", "cause"),
-    [(["rank 4 26", "rank 26 4"], "slow"), (["stall victim", "stall culprit"], "silent")],
-)
+@pytest.mark.parametrize(("cause", "ranks"), STRAGGLERS.items())
 def test_the_rank_to_blame_is_named(watch, ranks, cause):
     watch.run(*ranks)
     watch.until(lambda: watch.found)
