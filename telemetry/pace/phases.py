@@ -7,6 +7,9 @@ from telemetry.pace.tally import Tally
 
 # A program is still starting while it has this many times the kernels, or graphs, of a moment ago.
 _GROWTH = 1.25
+# The most of all its kernels that can be start-up: before new ones come, and before a pause. Later
+# than that, they are a further stage, such as an evaluation, and the pause is part of the pace.
+_BEFORE_GROWTH, _BEFORE_A_PAUSE = 0.5, 0.05
 
 
 class Repertoire(NamedTuple):
@@ -35,8 +38,9 @@ class PhaseFinder:
     def __init__(self) -> None:
         self.whole = Tally()
         self._repertoire = Repertoire()
-        self._starts: list[Tally] = []  # Where the steady state may begin.
+        self._starts: list[tuple[Tally, float]] = []  # Where the steady state may begin.
         self._is_starting = self._has_paused = False
+        self._next_pause_at = 0.0  # Kernels.
         # An interval in which work began or ended is only partly at work, and is left out.
         self._before_last_work = Tally()
 
@@ -45,18 +49,21 @@ class PhaseFinder:
         if has_work:
             self._before_last_work = self.whole
         if repertoire.has_outgrown(self._repertoire):
-            self._starts.append(tally)
+            self._starts.append((tally, _BEFORE_GROWTH))
             self._is_starting, self._has_paused = True, False
         elif self._is_starting:
             if self._has_paused or not has_work:
-                self._starts[-1] = tally
+                self._starts[-1] = tally, self._starts[-1][1]
             self._is_starting = self._has_paused = not has_work
+        elif not has_work and self._starts and tally.kernels >= self._next_pause_at:
+            self._starts.append((tally, _BEFORE_A_PAUSE))
+            self._is_starting = self._has_paused = True
+            self._next_pause_at = _GROWTH * tally.kernels + 1
         self.whole, self._repertoire = tally, repertoire
 
     def phases(self) -> Phases:
-        # New kernels that come after most of the work are a later stage, such as an evaluation.
-        early = [each for each in self._starts if 2 * each.kernels <= self.whole.kernels]
-        start = early[-1] if early else next(iter(self._starts), self.whole)
+        early = [each for each, most in self._starts if each.kernels <= most * self.whole.kernels]
+        start = early[-1] if early else self._starts[0][0] if self._starts else self.whole
         end = self._before_last_work
         if end.traced_ns <= start.traced_ns:
             return Phases(self.whole, Tally(), Tally())

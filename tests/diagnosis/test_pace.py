@@ -100,6 +100,11 @@ def test_a_long_start_up_is_no_finding_and_leaves_the_verdict_alone():
     assert "Start-up took 71.0 s" in summary.verdict.sentence
 
 
+def test_a_pause_after_a_warm_up_is_start_up_and_later_ones_are_not():
+    use = played((2, TRAIN), (30, {}), (40, TRAIN), (10, {}), (40, TRAIN)).summary().time
+    assert (use.startup.total_s, use.steady.total_s) == (33, 88)
+
+
 def test_new_kernels_at_the_end_are_no_start_up():
     evaluating = {"kernels": {f"new{index}": work(10, 0.01) for index in range(20)}}
     assert played((30, TRAIN), (3, evaluating)).summary().time.startup.total_s == 1
