@@ -128,7 +128,9 @@ _TRIO_INSTRUMENT = _TrioInstrument()
 
 def _follow_trio(trio: Any) -> None:
     """Until one of its tasks attaches a span, they all have the same."""
-    try:  # noqa: SIM105, which would double the cost.
-        trio.lowlevel.add_instrument(_TRIO_INSTRUMENT)
-    except (RuntimeError, AttributeError):  # Not under trio.run, or trio is still being imported.
+    try:
+        # Many programs import trio and never run it, and an exception would cost them microseconds.
+        if getattr(trio.lowlevel, "in_trio_run", lambda: True)():
+            trio.lowlevel.add_instrument(_TRIO_INSTRUMENT)
+    except (RuntimeError, AttributeError):  # An older trio is not running, or it is being imported.
         pass

@@ -41,6 +41,17 @@ def test_the_demo_runs_from_the_wheel_with_the_hooks_loaded(installed, gputap):
     assert f"{installed}/telemetry/native_hook/lib/libgputap_cuda.so" in maps.stdout
 
 
+def test_an_application_can_link_its_spans_from_the_wheel(installed):
+    source = "import gputap; gputap.link_spans(); print(open('/proc/self/maps').read())"
+    environment = os.environ | {"PYTHONPATH": str(installed)}
+
+    maps = subprocess.check_output([sys.executable, "-c", source], env=environment, cwd="/")
+
+    assert f"{installed}/telemetry/native_hook/lib/libgputap_publisher.so" in maps.decode()
+    (entry_points,) = installed.glob("*.dist-info/entry_points.txt")
+    assert "[opentelemetry_instrumentor]" in entry_points.read_text()
+
+
 @pytest.mark.parametrize("name", ["cuda", "hsa", "reader", "synth"])
 def test_a_library_needs_only_glibc_2_17_and_is_never_unloaded(installed, name):
     library = installed / f"telemetry/native_hook/lib/libgputap_{name}.so"

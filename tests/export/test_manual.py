@@ -10,8 +10,9 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from telemetry.events import AllocationError, Direction, MemoryCall, MemoryKind, QueueCall
+from telemetry.events import AllocationError, Direction, MemoryCall, MemoryKind, Parent, QueueCall
 from telemetry.exporters import instruments, visibility
+from telemetry.exporters.children import linked_traces
 from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.traces import EveryEvent, Summaries
@@ -66,7 +67,10 @@ def test_the_attributes_of_spans_are_those_listed():
     ]
     totals = batch(busy_device(), events=events, lost={"ring_full": 1}, ended=True)
     totals = replace(totals, collectives=COLLECTIVES)
+    parent = Parent(b"\1" * 16, b"\1" * 8, 1)
+    totals = replace(totals, process=replace(totals.process, started_under=parent))
     traces = [*EveryEvent().add(totals), *Summaries(5).add(totals)]
+    traces += linked_traces(batch(events=[launch(parent=parent)]))
     spans = [span for trace in traces for span in decode.spans(encode_trace(trace).body)]
     listed = set(re.findall(r"`(\w+\.[\w.]+)`", MANUAL.partition("## Spans")[2]))
     assert listed == {key for span in spans for key in decode.attributes(span)}

@@ -1,5 +1,6 @@
 """From a segment's parents to the spans that are sent."""
 
+import gzip
 from collections import Counter
 
 import pytest
@@ -17,6 +18,7 @@ from tests.export import decode
 from tests.export.batches import batch, busy_device, exporting, launch
 from tests.export.test_span_budget import Maker
 from tests.support.segment import SECOND, Follower, HandMadeSegment
+from tests.test_compatibility import FIXTURES, moved_into_this_boot
 
 TRACE, SPAN = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 
@@ -158,3 +160,13 @@ def test_a_favoured_launch_stands_for_no_other(tmp_path):
     segment.ops[op].launches += 50
 
     assert follower.gpu().kernels["gemm"].time_ns == 150 * 10 + 5000
+
+
+def test_the_parents_of_a_version_1_segment_read_whole(tmp_path):
+    stored = gzip.decompress((FIXTURES / "parents-v1.seg.gz").read_bytes())
+    (path := tmp_path / "old.seg").write_bytes(moved_into_this_boot(bytearray(stored)))
+
+    events = Follower(path, "slowest").batch().events
+
+    parents = [Parent(b"\7" * 16, bytes([number]).ljust(8, b"\0"), 2) for number in (1, 2)]
+    assert Counter(event.parent for event in events) == dict.fromkeys(parents, 2)

@@ -37,19 +37,19 @@ struct publisher {
     void *(*find_dynamic)(struct tls_index *); /* NULL if it is static. */
     struct tls_index index;
     uintptr_t from_thread; /* A static one's distance from pthread_self(). */
-    void (*refresh)(void);
+    void (*refresh)(variable_t);
 };
 
 uint32_t gt_publisher_count; /* Release-stored once the entry is filled. */
 static struct publisher publishers[MAX_PUBLISHERS];
 static GT_THREAD_LOCAL variable_t variables[MAX_PUBLISHERS];
 
-/* The finder's. While `enlisting` is set, the path and the next entry are that thread's. */
+/* The finder's. While `enlisting` is set, what was found and the next entry are that thread's. */
 static uint64_t objects_seen;
 static uintptr_t tried[4 * MAX_PUBLISHERS];
 static uint32_t tried_count;
 static char path[PATH_MAX];
-static bool enlisting;
+static bool has_refresh, enlisting;
 
 GT_RARE static variable_t locate(struct publisher *publisher)
 {
@@ -64,7 +64,7 @@ bool gt_read_thread_context(struct gt_span_ids *ids)
         if (gt_unlikely(!variables[i]))
             variables[i] = locate(&publishers[i]);
         if (publishers[i].refresh)
-            publishers[i].refresh();
+            publishers[i].refresh(variables[i]);
         const struct context_record *record = *variables[i];
         if (record && record->valid == 1 && record->flags & SAMPLED) {
             *ids = record->ids;
@@ -87,7 +87,7 @@ static bool describe(struct publisher *publisher, void *library)
     pthread_attr_destroy(&attributes);
     *publisher = (struct publisher){
         .from_thread = (uintptr_t)variable - (uintptr_t)pthread_self(),
-        .refresh = path[0] ? dlsym(library, REFRESH) : NULL,
+        .refresh = has_refresh ? dlsym(library, REFRESH) : NULL,
     };
     if ((uintptr_t)variable - (uintptr_t)stack < stack_bytes)
         return true;
@@ -123,6 +123,7 @@ static bool is_new_publisher(const gt_object *object, void *unused)
             return false;
     }
     tried[tried_count++] = (uintptr_t)symbol;
+    has_refresh = gt_definition(object, REFRESH);
     snprintf(path, sizeof path, "%s", object->dlpi_name);
     return true;
 }

@@ -42,6 +42,7 @@ static _Thread_local struct thread {
 } thread;
 
 static struct interpreter python;
+static uintptr_t variable_to_thread; /* The same distance in every thread. */
 static bool following;
 static uint32_t looking;
 
@@ -83,18 +84,19 @@ GT_RARE static void look(void *context)
     gt_add_release(&looking, -1);
 }
 
-void gputap_refresh_thread_ctx_v1(void)
+/* It is given this thread's variable, since glibc before 2.39 may be slow to find it. */
+void gputap_refresh_thread_ctx_v1(void *volatile *variable)
 {
     char *state = gt_load_acquire(&following) ? python.thread_state() : NULL;
     if (!state) {
-        gputap_publish(NULL);
+        *variable = NULL;
         return;
     }
     const struct {
         void *context;
         uint64_t switches;
     } *now = (void *)(state + python.context_offset);
-    struct thread *own = &thread;
+    struct thread *own = (void *)((uintptr_t)variable + variable_to_thread);
     uint64_t id = python.thread_id(state);
     if (own->id != id || own->switches != now->switches) {
         look(now->context);
@@ -106,6 +108,7 @@ void gputap_refresh_thread_ctx_v1(void)
 void gputap_follow(const struct interpreter *found)
 {
     python = *found;
+    variable_to_thread = (uintptr_t)&thread - (uintptr_t)&otel_thread_ctx_v1;
     gt_store_release(&following, true);
 }
 
