@@ -6,9 +6,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from benchmarks.collector import churn, loads
-from benchmarks.collector.rig import build_workload
+from benchmarks.collector.stage import set_stage
 
-PARTS = ("targets", "growth", "churn")
+PARTS = (*loads.TARGETS, "growth", "churn")
 
 parser = ArgumentParser(prog="python -m benchmarks.collector", description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
@@ -17,12 +17,13 @@ parser.add_argument(
 )
 arguments = parser.parse_args()
 
-with tempfile.TemporaryDirectory() as build:
-    program = build_workload(Path(build))
-    reports = {
-        "targets": lambda: loads.report_targets(program, arguments.seconds),
-        "growth": lambda: loads.report_growth(program, arguments.seconds / 4),
-        "churn": lambda: churn.report(program),
-    }
-    verdicts = [reports[part]() for part in arguments.parts]
+with tempfile.TemporaryDirectory() as folder:
+    stage, verdicts = set_stage(Path(folder)), []
+    targets = [name for name in loads.TARGETS if name in arguments.parts]
+    if costs := loads.measure_targets(stage, targets, arguments.seconds):
+        verdicts.append(loads.report_targets(costs))
+    if "growth" in arguments.parts:
+        verdicts.append(loads.report_growth(stage, arguments.seconds, costs.get("light")))
+    if "churn" in arguments.parts:
+        verdicts.append(churn.report(stage))
 sys.exit(0 if all(verdicts) else 1)

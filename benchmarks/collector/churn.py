@@ -4,16 +4,16 @@ from benchmarks.collector import usage
 from benchmarks.collector.rig import collecting
 from benchmarks.results import print_heading, print_row, verdict
 
-STAGES, WAVES, PROCESSES_IN_A_WAVE, NAMES_EACH = 4, 10, 50, 50
-# From the end of the second stage to that of the last. A process that left 4 KiB would exceed it.
+ROUNDS, WAVES, PROCESSES_IN_A_WAVE, NAMES_EACH = 4, 10, 50, 50
+# From the end of the second round to that of the last. A process that left 4 KiB would exceed it.
 MOST_GROWTH_MIB = 3
 
 
-def report(program):
+def report(stage):
     print_heading("Short processes so far", "Kernel names", "MiB", "Open files")
     memory, files, processes = [], [], 0
-    with collecting(program) as rig:
-        for _ in range(STAGES):
+    with collecting(stage) as rig:
+        for _ in range(ROUNDS):
             for _ in range(WAVES):
                 for _ in range(PROCESSES_IN_A_WAVE):
                     first_name = processes * NAMES_EACH
@@ -21,7 +21,7 @@ def report(program):
                     processes += 1
                 rig.end_workloads(interrupt=False)
                 rig.await_last_exports()
-            memory.append(usage.memory_mib(rig.pid))
+            memory.append(usage.memory(rig.pid).mib)
             files.append(usage.open_files(rig.pid))
             names = processes * NAMES_EACH
             print_row(f"{processes:,}", f"{names:,}", f"{memory[-1]:.1f}", str(files[-1]))

@@ -13,42 +13,34 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportM
 
 from benchmarks.collector import usage
 from benchmarks.gpu.receiver import Receiver
-from hatch_build import COMPILE, NATIVE
 from telemetry.collector.directory import segment_paths
 
 _LOOK_S = 0.25
 _PATIENCE_S = 120
 
 
-def build_workload(folder):
-    program = folder / "workload"
-    sources = [Path(__file__).with_name("workload.c"), *(NATIVE / "core").glob("*.c")]
-    subprocess.run([*COMPILE, "-o", program, *sources], check=True)
-    return program
-
-
 @contextmanager
-def collecting(program, **variables):
+def collecting(stage):
     with ExitStack() as stack:
-        yield Rig(stack, program, variables)
+        yield Rig(stack, stage)
 
 
 class Rig:
-    def __init__(self, stack, program, variables):
-        self._stack, self._program = stack, program
+    def __init__(self, stack, stage):
+        self._stack, self._program = stack, stage.workload
         self._directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
         self._receiver = stack.enter_context(closing(Receiver()))
-        self._receiver.bodies.setdefault("/v1/logs", [])
         self._environment = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("GPUTAP_", "OTEL_")) and not name.lower().endswith("_proxy")
         } | {"GPUTAP_DIR": str(self._directory)}
         self._workloads = []
-        self.made = self.timed = self.peak_mib = 0
+        self.made = self.timed = 0
+        self.peak = usage.Memory(0, 0)
 
         self._log = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-        variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": self._receiver.url} | variables
+        variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": self._receiver.url} | stage.variables
         command = [sys.executable, "-m", "gputap", "collect"]
         self._collector = self._spawn(command, variables, stderr=self._log)
         self.pid = self._collector.pid
@@ -99,7 +91,7 @@ class Rig:
     def _wait_until(self, condition, patience_s=_PATIENCE_S):
         deadline = time.monotonic() + patience_s
         while True:
-            self.peak_mib = max(self.peak_mib, usage.memory_mib(self.pid))
+            self.peak = usage.Memory(*map(max, self.peak, usage.memory(self.pid)))
             if condition():
                 return
             if self._collector.poll() is not None or time.monotonic() > deadline:

@@ -54,7 +54,8 @@ int main(int count, char **arguments)
 {
     /* It stands for work on other cores, so it must not keep the collector from this one. */
     setpriority(PRIO_PROCESS, 0, 19);
-    if (count < 4 || !gt_start("synthetic", SAMPLE_COST_NS))
+    /* Under this hook's name, the collector also asks the driver who else is on the GPU. */
+    if (count < 4 || !gt_start("cuda", SAMPLE_COST_NS))
         return 1;
     uint64_t first = atoll(arguments[1]), names = atoll(arguments[2]), rate = atoll(arguments[3]);
     uint64_t most = count > 4 ? (uint64_t)atoll(arguments[4]) : UINT64_MAX;
