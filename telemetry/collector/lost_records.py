@@ -6,7 +6,7 @@ flight. Once the two can be told apart, the lost become launches that were never
 
 from collections.abc import Collection
 
-from telemetry.collector.estimate import OpTime
+from telemetry.native_hook.op_times import OpTime
 
 # Some workloads always have work in flight. After this many readings, the ops share the loss.
 _MOST_READINGS = 3
@@ -32,4 +32,5 @@ class LostRecords:
             if op.doubtful:
                 share = lost * op.doubtful // doubtful
                 lost, doubtful = lost - share, doubtful - op.doubtful
-                op.write_off(share)
+                op.written_off += share
+                op.doubtful = 0

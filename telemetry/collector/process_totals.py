@@ -79,7 +79,7 @@ class ProcessTotals:
         await self._ops.learn_names(reading)
 
         # Nothing is awaited from here on, so a checkpoint never holds half a batch.
-        self._ops.take_in(reading, whole)
+        self._ops.take_in(reading)
         self._ops.place(self._continuity.lost_records, reading, ended=ended)
 
         # Time at "off" is known only up to the heartbeat.

@@ -29,6 +29,7 @@ c: Any = ffi.dlopen(None)
 def reader_library() -> Any:
     _declare("reader/reader.h")
     _declare("reader/flight.h")
+    _declare("reader/op_times.h")
     return ffi.dlopen(str(library_path("reader")))
 
 

@@ -9,6 +9,7 @@ from telemetry.native_hook import vocabulary as words
 from telemetry.native_hook.bindings import c, ffi, last_os_error, reader_library
 from telemetry.native_hook.histograms import histogram_of
 from telemetry.native_hook.memory_totals import memory_of
+from telemetry.native_hook.op_readings import OpReadings
 from telemetry.native_hook.readings import (
     CounterReading,
     DeviceReading,
@@ -17,7 +18,7 @@ from telemetry.native_hook.readings import (
     Reading,
     Start,
 )
-from telemetry.native_hook.records import OpLabel, events_of, ops_of
+from telemetry.native_hook.records import OpLabel, events_of
 
 # See `gt_reading`.
 Depth = Literal["totals", "metrics", "slowest", "all"]
@@ -126,10 +127,9 @@ class SegmentReader:
         if not harvest:
             raise SegmentError(f"{self._path} was truncated, so its process is no longer followed")
         header = harvest.header
-        ops, known = ops_of(harvest), self._known_ops
-        new_ops = [
-            self._new_op(harvest.ops[i]) for i, op in enumerate(ops) if op.number not in known
-        ]
+        ops, known = OpReadings(harvest), self._known_ops
+        unknown = () if known.issuperset(ops.numbers) else enumerate(ops.numbers)
+        new_ops = [self._new_op(ops.rows[i]) for i, number in unknown if number not in known]
         self._known_ops.update(op.number for op in new_ops)
         return Reading(
             level=words.LEVELS.get(header.level, "off"),

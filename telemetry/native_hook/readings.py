@@ -12,6 +12,7 @@ from telemetry.events import (
     MemoryKind,
     WorkKind,
 )
+from telemetry.native_hook.op_readings import OpReadings
 
 
 class Identity(Struct, frozen=True):
@@ -45,32 +46,6 @@ class NewOp(Struct, frozen=True):
     inexact: bool
     sampled: bool = True  # Its timed launches can stand for the others.
     pageable: bool = False
-
-
-class LongSamples(Struct, frozen=True, gc=False):
-    """See `gt_long_samples`."""
-
-    count: int = 0
-    sum_ns: int = 0
-    longest_ns: int = 0
-    others: float = 0
-    others_ns: float = 0
-
-
-class OpReading(Struct, frozen=True, gc=False):
-    """See `gt_op` and `gt_op_harvest`."""
-
-    number: int
-    launches: int
-    bytes: int
-    promised: int  # Less those dropped.
-    timed: int
-    timed_ns: int
-    invalid: int
-    others: float
-    others_ns: float
-    long_samples: LongSamples = LongSamples()
-    favoured: int = 0
 
 
 class CounterReading(Struct, frozen=True, gc=False):
@@ -113,6 +88,6 @@ class Reading(Struct, frozen=True):
     lost: dict[str, int]
     devices: list[DeviceReading]  # The first is the host.
     new_ops: list[NewOp]
-    ops: list[OpReading]  # Those that changed.
+    ops: OpReadings  # Those that changed.
     counters: tuple[CounterReading, ...] = ()  # Likewise.
     notes: tuple[bytes, ...] = ()

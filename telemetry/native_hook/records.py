@@ -1,61 +1,22 @@
-"""Records and ops that the native reader has checked, as Python's own values.
+"""Records that the native reader has checked, as Python's own values."""
 
-There are thousands a second, so each is unpacked in one call rather than field by field.
-"""
-
-import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from telemetry.events import Event, Launch, MemoryCall, Parent, QueueCall, WorkKind
 from telemetry.native_hook import vocabulary as words
-from telemetry.native_hook.bindings import c, ffi, reader_library
-from telemetry.native_hook.readings import LongSamples, OpReading
+from telemetry.native_hook.bindings import c, ffi
+from telemetry.native_hook.layouts import layout_of
 
 # An op's kind, name and device id.
 OpLabel = tuple[WorkKind, str, str]
 
-_CODES = {"uint16_t": "H", "uint32_t": "I", "uint64_t": "Q", "double": "d"}
-_NO_LONG_SAMPLES = LongSamples()
-
-
-def _layout(name: str, fields: str) -> struct.Struct:
-    """For these fields of a C struct, which must be in its order."""
-    whole, codes = ffi.new(f"{name} *"), "="
-    for path in (field.split(".") for field in fields.split()):
-        code = _CODES[ffi.typeof(ffi.addressof(whole, *path)).item.cname]
-        codes += f"{ffi.offsetof(name, *path) - struct.calcsize(codes)}x{code}"
-    return struct.Struct(f"{codes}{ffi.sizeof(name) - struct.calcsize(codes)}x")
-
-
-reader_library()  # Declares its structs.
-_RECORD = _layout(
+_RECORD = layout_of(
     "struct gt_record",
     "type queue_id begin_ns end_ns size "
     "launch.op launch.weight launch.dispatch_ns launch.complete_ns launch.group_size "
     "launch.parent",
 )
-_OP = _layout(
-    "struct gt_op_harvest",
-    "index totals.launches totals.bytes totals.promised totals.dropped "
-    "timed timed_ns invalid others others_ns long_samples.count long_samples.sum_ns "
-    "long_samples.longest_ns long_samples.others long_samples.others_ns favoured",
-)
-
-
-def ops_of(harvest: Any) -> list[OpReading]:
-    rows = _OP.iter_unpack(ffi.buffer(harvest.ops, harvest.op_count * _OP.size))
-    return [
-        OpReading(
-            number, launches, size, promised - dropped, timed, timed_ns, invalid, others, others_ns,
-            LongSamples(longs, sum_ns, longest_ns, rest, rest_ns) if longs else _NO_LONG_SAMPLES,
-            favoured,
-        )
-        for (
-            number, launches, size, promised, dropped, timed, timed_ns, invalid, others, others_ns,
-            longs, sum_ns, longest_ns, rest, rest_ns, favoured,
-        ) in rows
-    ]  # fmt: skip
 
 
 def events_of(

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from telemetry.collector import clock
-from telemetry.collector.estimate import BusyTime
+from telemetry.collector.busy_time import BusyTime
 from telemetry.events import Work
 from telemetry.native_hook.bindings import c
 from tests.support.segment import SECOND

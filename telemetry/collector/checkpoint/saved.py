@@ -14,7 +14,7 @@ PROCESS, OPS, NAMES = "process", "ops", "names"
 
 
 class SavedOp(Struct, frozen=True, gc=False, array_like=True):
-    """See `OpTime`."""
+    """The fields of a `gt_op_figures`, in its order."""
 
     launches: int = 0
     bytes: int = 0

@@ -10,7 +10,8 @@ from telemetry.collector.sharing.slices import LONG_NS, OpSlices
 from telemetry.collector.sharing.tenants import Spell, Tenants
 from telemetry.events import NEGLIGIBLE, Batch, Device, Event, Launch, Sharing
 from telemetry.names import exportable
-from telemetry.native_hook.readings import DeviceReading, NewOp, OpReading, Reading
+from telemetry.native_hook.op_readings import LongSamples, OpReading, OpReadings
+from telemetry.native_hook.readings import DeviceReading, NewOp, Reading
 from telemetry.native_hook.records import OpLabel
 
 # The hooks whose GPUs are known to be shared by time slices. AMD's run processes side by side.
@@ -20,6 +21,7 @@ _ROLL_CALL_S = 0.01
 # How far back the first reading is taken to reach.
 _FIRST_INTERVAL_NS = 1_000_000_000
 _COMPUTE = ("kernel", "graph")
+_NONE = LongSamples()
 
 
 class _Stay:
@@ -42,6 +44,8 @@ class _Stay:
             gained_ns = reading.long_busy_ns - self._long_busy_ns
             self._busy_aside_ns += gained_ns * self.aside_ns // self.long_ns
         self._long_busy_ns, self.long_ns, self.aside_ns = reading.long_busy_ns, 0, 0
+        if not self._busy_aside_ns:
+            return reading
         return replace(reading, busy_ns=max(0, reading.busy_ns - self._busy_aside_ns))
 
     def marked(self, device: Device, labels: Mapping[int, OpLabel]) -> Device:
@@ -73,7 +77,6 @@ class ProcessSharing:
         self._uid = uid
         self._tenant = object()  # Tenants remembers it after our end, so it must hold nothing.
         self._tenants = tenants or Tenants()
-        self._tenant = object()  # Tenants remembers it after our end, so it must hold nothing.
         self._roll_call_s = _ROLL_CALL_S if tenants else 0
         self._time_sliced = source in _TIME_SLICED
         self._started_ns = started_ns
@@ -81,23 +84,20 @@ class ProcessSharing:
         self._stays: list[_Stay] = []
         self._ops: dict[int, NewOp] = {}  # Kernels and graphs.
         self._slices: defaultdict[int, OpSlices] = defaultdict(OpSlices)
-        self._while_alone: dict[int, OpReading] | None = {}  # Until it first has a neighbour.
+        self._on_device: defaultdict[int, set[int]] = defaultdict(set)  # Their numbers.
 
     async def sift(self, reading: Reading, until_ns: int, *, ended: bool) -> Reading:
-        """`until_ns` is now, or the process's end."""
+        """`until_ns` is now, or the process's end. Samples are set aside in `reading` itself."""
         self._stays += map(_Stay, reading.devices[len(self._stays) :])
-        self._ops |= {op.number: op for op in reading.new_ops if op.kind in _COMPUTE}
+        for op in reading.new_ops:
+            if op.kind in _COMPUTE:
+                self._ops[op.number] = op
+                self._on_device[op.device].add(op.number)
         await self._meet_neighbours(reading, until_ns, ended=ended)
-        if self._while_alone is not None:
-            if not any(stay.neighbours for stay in self._stays):
-                # The usual case, in which there is nothing to do for each op.
-                self._while_alone.update({op.number: op for op in reading.ops})
-                return self._with_devices(reading)
-            for number, latest in self._while_alone.items():
-                self._slices[number].are_slices(latest, 0)
-            self._while_alone = None
-        ops = [self._sifted(op) if op.number in self._ops else op for op in reading.ops]
-        return self._with_devices(replace(reading, ops=ops))
+        # A process that has always been alone has nothing to do for each op.
+        if self._slices or any(stay.neighbours for stay in self._stays):
+            self._set_slices_aside(reading.ops)
+        return self._with_devices(reading)
 
     def mark(self, batch: Batch, labels: Mapping[int, OpLabel]) -> Batch:
         stays = {stay.id: stay for stay in self._stays[1:]}
@@ -116,14 +116,14 @@ class ProcessSharing:
         since_ns = self._read_ns or max(self._started_ns, until_ns - _FIRST_INTERVAL_NS)
         spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended, uid=self._uid)
         # In the first reading every op has changed, however long ago.
-        changed, ops = reading.ops if self._read_ns else (), self._ops
-        launched_on = {ops[op.number].device for op in changed if op.number in ops}
+        changed = reading.ops.numbers if self._read_ns else ()
         self._read_ns = spell.until_ns
         working = []
         for index, (stay, gpu) in enumerate(zip(self._stays, reading.devices, strict=True)):
             stay.neighbours = stay.vouched = 0
             if index and stay.id:
-                worked = index in launched_on or gpu.last_end_ns > since_ns or gpu.oldest_ns > 0
+                launched = not self._on_device[index].isdisjoint(changed)
+                worked = launched or gpu.last_end_ns > since_ns or gpu.oldest_ns > 0
                 self._tenants.note(stay.id, self._tenant, spell if worked else None, until_ns)
                 working += [stay] * worked
         if working:
@@ -133,7 +133,16 @@ class ProcessSharing:
             stay.vouched, _ = self._tenants.neighbours(stay.id, self._tenant, spell, vouched=True)
             stay.shared_ns += shared_ns
 
-    def _sifted(self, reading: OpReading) -> OpReading:
+    def _set_slices_aside(self, readings: OpReadings) -> None:
+        for place, reading in enumerate(readings):
+            if reading.number in self._ops:
+                slices = self._slices[reading.number]
+                latest = self._slices_in(reading) if reading.gained else _NONE
+                slices.set_aside(latest)
+                if slices.aside:
+                    readings.set_aside(place, slices.aside, slices.aside_ns, latest)
+
+    def _slices_in(self, reading: OpReading) -> LongSamples:
         op, slices = self._ops[reading.number], self._slices[reading.number]
         stay, long = self._stays[op.device], reading.long_samples
         # Where there are no estimates, a launch that was set aside would have no time at all.
@@ -148,7 +157,7 @@ class ProcessSharing:
             uncertain_ns = long.sum_ns + round(long.others_ns)
             stay.uncertain_ns[reading.number] += uncertain_ns
             stay.uncertain_sum_ns += 0 if op.in_graph else uncertain_ns
-        return slices.sifted(reading, set_aside=set_aside)
+        return long if set_aside else _NONE
 
 
 def _marked(event: Event, shared: set[str]) -> Event:

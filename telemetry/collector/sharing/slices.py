@@ -7,10 +7,8 @@ and is caught about as often as its own time is a share of a turn.
 
 import math
 
-from msgspec.structs import replace
-
 from telemetry.native_hook.bindings import reader_library
-from telemetry.native_hook.readings import LongSamples, OpReading
+from telemetry.native_hook.op_readings import LongSamples, OpReading
 
 LONG_NS: int = reader_library().GT_LONG_SAMPLE_NS
 
@@ -24,18 +22,15 @@ _DECAY = 0.9
 
 
 class OpSlices:
-    """One op's samples. Those set aside become launches that were never chosen for timing."""
+    """One op's samples. Those set aside are estimated, like launches that were never timed."""
 
     def __init__(self) -> None:
-        self._timed = self._timed_ns = 0
-        self._aside = self._aside_ns = 0
+        self.aside = self.aside_ns = 0
         self._short = self._short_ns = self._long = 0.0  # Of late, while the GPU was shared.
 
     def are_slices(self, reading: OpReading, neighbours: int) -> bool:
-        """Whether the interval's long samples plainly are. Give it every reading."""
-        long = reading.long_samples
-        gained, gained_ns = reading.timed - self._timed, reading.timed_ns - self._timed_ns
-        self._timed, self._timed_ns = reading.timed, reading.timed_ns
+        """Whether the interval's long samples plainly are."""
+        long, gained, gained_ns = reading.long_samples, reading.gained, reading.gained_ns
         if not (neighbours and gained):
             return False
         self._short = _DECAY * self._short + gained - long.count
@@ -43,21 +38,9 @@ class OpSlices:
         self._long = _DECAY * self._long + long.count
         return long.count > 0 and self._explains(long, neighbours)
 
-    def sifted(self, reading: OpReading, *, set_aside: bool) -> OpReading:
-        """`set_aside` is for this interval's long samples. Earlier ones stay as they were left."""
-        long = reading.long_samples if set_aside else LongSamples()
-        self._aside += long.count
-        self._aside_ns += long.sum_ns
-        if not self._aside:
-            return reading
-        return replace(
-            reading,
-            promised=reading.promised - self._aside,
-            timed=reading.timed - self._aside,
-            timed_ns=reading.timed_ns - self._aside_ns,
-            others=reading.others - long.others,
-            others_ns=reading.others_ns - long.others_ns,
-        )
+    def set_aside(self, long: LongSamples) -> None:
+        self.aside += long.count
+        self.aside_ns += long.sum_ns
 
     def _explains(self, long: LongSamples, neighbours: int) -> bool:
         if self._short < _FEWEST_SHORT:

@@ -97,7 +97,12 @@ static void harvest_ops(struct gt_reader *reader)
         totals->launches = launches;
         totals->promised = promised;
         totals->bytes = gt_load(&shared[i].bytes);
-        reader->harvest.ops[reader->harvest.op_count++] = op->fold;
+        struct gt_op_harvest *news = &reader->harvest.ops[reader->harvest.op_count++];
+        *news = op->fold;
+        news->gained = news->timed - op->harvested;
+        news->gained_ns = news->timed_ns - op->harvested_ns;
+        op->harvested = news->timed;
+        op->harvested_ns = news->timed_ns;
         op->fold.others = op->fold.others_ns = 0;
         op->fold.long_samples = (struct gt_long_samples){0};
         op->fold.favoured = 0;

@@ -70,6 +70,8 @@ struct gt_op_harvest {
     double others_ns;
     struct gt_long_samples long_samples; /* Since the last harvest too. */
     uint32_t favoured;                   /* Likewise: records with GT_FAVOURED. */
+    uint64_t gained;                     /* Likewise: what `timed` and `timed_ns` have gained. */
+    uint64_t gained_ns;
 };
 
 struct gt_parent_harvest {

@@ -10,8 +10,9 @@
 #include "reader/tape.h"
 
 struct gt_op_state {
-    struct gt_op_harvest fold; /* `totals` is as of the last harvest; a bad op has kind 0. */
-    uint64_t slow_from_ns;     /* A launch quicker than this cannot be among the slowest. */
+    struct gt_op_harvest fold;        /* `totals` is as of the last harvest; a bad op has kind 0. */
+    uint64_t slow_from_ns;            /* A launch quicker than this cannot be among the slowest. */
+    uint64_t harvested, harvested_ns; /* Its `timed` and `timed_ns` at the last harvest. */
     bool changed;
     bool introduced; /* It has been in a harvest. */
 };
