@@ -23,9 +23,9 @@ format: .venv/.installed
 	@$(BIN)/clang-format -i $(C_FILES)
 
 benchmark: native
-	tests/install-packages.sh gcc g++ liblttng-ust-dev lttng-tools
+	tests/install-packages.sh gcc g++ chromium liblttng-ust-dev lttng-tools
 	tests/rocm_sim/install.sh
-	missed=0; for part in cpu collector amd; do \
+	missed=0; for part in cpu collector amd report; do \
 		$(BIN)/python -m benchmarks.$$part || missed=1; done; exit $$missed
 
 native: .venv/.built

@@ -30,14 +30,17 @@ def installed(tmp_path_factory, request):
     return scratch / "my packages"
 
 
-def test_the_demo_runs_from_the_wheel_with_the_hooks_loaded(installed, gputap):
+def test_the_demo_runs_from_the_wheel_with_the_hooks_loaded(installed, gputap, tmp_path):
     elsewhere = {"env": {"PYTHONPATH": str(installed)}, "cwd": "/"}
 
-    demo = gputap("demo", **elsewhere)
+    recording, page = tmp_path / "demo.rec", tmp_path / "demo.html"
+    demo = gputap("demo", "--record", recording, **elsewhere)
+    gputap("report", recording, "--output", page, **elsewhere)
     maps = gputap("run", "cat", "/proc/self/maps", **elsewhere)
 
     assert demo.returncode == 0
     assert "6,800" in demo.stderr
+    assert "DecompressionStream" in page.read_text()
     assert f"{installed}/telemetry/native_hook/lib/libgputap_cuda.so" in maps.stdout
 
 

@@ -113,6 +113,14 @@ def build_parser() -> argparse.ArgumentParser:
     dump.add_argument("--from", dest="recording", metavar="FILE", help="convert this recording")
     dump.add_argument("--output", metavar="FILE", help="(default: gputap-DATE-TIME.pftrace)")
 
+    report = command("report", "turn recordings into one HTML page")
+    report.add_argument(
+        "recordings", nargs="+", metavar="FILE", help="from 'gputap run --record'; one of each node"
+    )
+    report.add_argument(
+        "--output", default="gputap-report.html", metavar="FILE", help="(default: %(default)s)"
+    )
+
     diff = command("diff", "compare two recordings; exit status 1 if a kernel got slower")
     diff.add_argument("before", metavar="BEFORE", help="a file from 'gputap run --record'")
     diff.add_argument("after", metavar="AFTER", help="another")
@@ -167,7 +175,7 @@ def build_parser() -> argparse.ArgumentParser:
         )
     for each in (run, demo, collect):
         each.add_argument("--spans", metavar="MODE", help="off, summary (the default) or all")
-    for each in (run, demo, collect, env, status, level, dump, thread_trace):
+    for each in (run, demo, collect, env, status, level, dump, report, thread_trace):
         each.add_argument("--config", metavar="FILE", help="a YAML file of settings")
     return parser
 

@@ -1,0 +1,32 @@
+"""Looks for the straggler again among the batches of several nodes, which each saw only its own."""
+
+from msgspec.structs import replace
+
+from telemetry.config import Settings
+from telemetry.diagnosis.rule import Node
+from telemetry.diagnosis.straggler import Straggler
+from telemetry.events import Batch
+from telemetry.findings import FindingKey
+
+
+class AcrossNodes:
+    """Give it the batches in order of time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._node = Node()
+        self._processes: dict[str, tuple[Straggler, set[FindingKey]]] = {}
+
+    def add(self, batch: Batch) -> Batch:
+        """What is found here replaces the node's own finding, since it rests on more ranks."""
+        instance_id = batch.process.instance_id
+        if instance_id not in self._processes:
+            self._processes[instance_id] = Straggler(self._settings, self._node), set()
+        rule, raised = self._processes[instance_id]
+        if batch.ended:
+            del self._processes[instance_id]
+        found = {finding.key: finding for finding in rule.examine(batch)}
+        raised.update(found)
+        holding = {finding.key: finding for finding in batch.findings} | found
+        cleared = raised.union(batch.cleared) - holding.keys()
+        return replace(batch, findings=tuple(holding.values()), cleared=tuple(sorted(cleared)))
