@@ -15,9 +15,11 @@ import trio
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
 import telemetry
+from telemetry.collector import recent_tapes
 from telemetry.collector.directory import segment_paths
 from telemetry.collector.station import take_station
 from telemetry.config import load_settings
+from telemetry.exporters import flight_recorder
 from telemetry.exporters.points import KERNEL_SLOTS
 from telemetry.names import demangler
 from telemetry.service import Service
@@ -84,7 +86,10 @@ def handles(directory):
 
 
 async def test_memory_and_open_files_level_off(tmp_path, receiver, cleanup, monkeypatch):
-    monkeypatch.setattr(demangler, "_MAX_KNOWN_BYTES", 4096)  # So that it is full from the start.
+    # So that these are full from the start.
+    monkeypatch.setattr(demangler, "_MAX_KNOWN_BYTES", 4096)
+    monkeypatch.setattr(recent_tapes, "_ENDED_BYTES", 64 << 10)
+    monkeypatch.setattr(flight_recorder, "_MOST_ENDED", 4)
     async with collecting(tmp_path, receiver) as pass_through:
         await pass_through(5)  # So that nothing is left to import.
         tracemalloc.start()
