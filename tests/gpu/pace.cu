@@ -56,7 +56,7 @@ int main(int, char **argv)
     if (cudaMalloc(&device, bytes) || cudaMallocHost(&pinned, bytes))
         return 1;
     if (name == "stall") {
-        for (int i = 0; i < 200; i++)
+        for (int i = 0; i < 100; i++)
             rank(5, 5);
         if (strcmp(argv[2], "victim") == 0)
             rank(1, 10000);

@@ -26,8 +26,9 @@ class Call(NamedTuple):
 
 def repeat(gpu: SyntheticGpu, queue: Queue, step: Sequence[Call], seconds: float) -> None:
     """It keeps to its own clock, so a busy machine changes no share."""
-    clock_ns = boot_ns()
-    for _ in range(round(seconds * 1e6 / sum(call.host_us + call.gpu_us for call in step))):
+    step_ns = _US * sum(call.host_us + call.gpu_us for call in step)
+    clock_ns = (boot_ns() // step_ns + 1) * step_ns  # So that a job's ranks are in step.
+    for _ in range(round(seconds * 1e9 / step_ns)):
         for call in step:
             begin_ns = clock_ns + call.host_us * _US
             clock_ns = begin_ns + call.gpu_us * _US
