@@ -19,6 +19,7 @@ from telemetry.wording import duration, size
 
 _MOST_ROWS, _MOST_JOBS = 2000, 16
 _NAME_WIDTH = 110
+_IN_GRAPHS = " A launch in a graph that was not timed by itself is in the graph's time alone."
 _MARKS = {
     ESTIMATED: "is estimated from a sample",
     AT_LEAST: "leaves out launches that have no time",
@@ -80,7 +81,7 @@ def _work(kind: WorkKind, rows: list[WorkRow], total_s: float, names: Names) -> 
         [kind.capitalize(), *counted, "Each", "Time", "Share"],
         [Row(cells(row), names.number_of(kind, row.name)) for row in shown],
         totals,
-        note=_legend(rows),
+        note=_legend(rows) + _IN_GRAPHS * any(row.in_graphs > row.timed_in_graphs for row in rows),
     )
 
 

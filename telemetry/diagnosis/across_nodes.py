@@ -3,10 +3,13 @@
 from msgspec.structs import replace
 
 from telemetry.config import Settings
+from telemetry.diagnosis.peers import Jobs
 from telemetry.diagnosis.rule import Node
 from telemetry.diagnosis.straggler import Straggler
 from telemetry.events import Batch
 from telemetry.findings import FindingKey
+
+_MOST_RANKS = 4096  # Each is compared with every other.
 
 
 class AcrossNodes:
@@ -15,6 +18,7 @@ class AcrossNodes:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._node = Node()
+        self._node.jobs = Jobs(_MOST_RANKS)
         self._processes: dict[str, tuple[Straggler, set[FindingKey]]] = {}
 
     def add(self, batch: Batch) -> Batch:

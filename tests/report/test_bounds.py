@@ -57,6 +57,15 @@ def test_a_time_that_was_read_late_counts_when_it_ran():
     assert (first.busy, second.busy) == (500 * MS, 200 * MS)
 
 
+def test_the_wait_for_a_first_time_leaves_no_hole():
+    first, *rest = process([[], [kernel("k", SECOND, 600 * MS)]])
+    first = replace(first, devices=[replace(first.devices[0], busy_ns=None)])
+
+    step, _ = track_of([first, *rest]).activity.steps
+
+    assert (step.busy, step.traced) == (600 * MS, 2 * SECOND)
+
+
 def test_processes_and_queues_are_bounded():
     timeline = Timeline()
     for number in range(MOST_TRACKS + 1):

@@ -53,6 +53,7 @@ class Activity:
         self.steps: list[Step] = []
         self._totals = _Totals(before.traced_ns, sum(before.lost.values())) if before else _Totals()
         self._batches_in_a_step = self._batches_in_the_last = 1
+        self._has_only_traced = True
 
     def add(self, batch: Batch, device: Device, end_ns: int) -> None:
         before, now = self._totals, _totals_of(batch, device)
@@ -72,6 +73,12 @@ class Activity:
             kernels_missing,
             has_gaps or now.copies_untimed > before.copies_untimed,
         )
+        self._has_only_traced &= batch.state == "tracing"
+        if self._has_only_traced and before.busy is None and now.busy is not None:
+            # The first time to be read ends a wait for one, and is of all that wait.
+            while self.steps and self.steps[-1].busy is None and self.steps[-1].traced:
+                step = self.steps.pop() + step
+            step.busy = now.busy - sum(each.busy or 0 for each in self.steps)
         self._append(step)
 
     def note_a_sample(self, *, of_copies: bool) -> None:

@@ -49,7 +49,8 @@ function showSplits({ splits, split_note: note }) {
     bar.title = bar.ariaLabel = parts.map(([part, , words]) => `${part} ${words}`).join(", ");
     return make("div.split", make("p", label, make("span.quiet", detail)), bar);
   });
-  const entries = [...new Set(splits.flatMap(({ parts }) => parts.filter(([, share]) => share).map(([part]) => part)))]
-    .map((part) => make("li", make(`span.swatch.${part}`), part));
+  const entries = splits[0].parts
+    .filter((_, place) => splits.some(({ parts }) => parts[place][1]))
+    .map(([part]) => make("li", make(`span.swatch.${part}`), part));
   fill("time", ...rows, make("ul.legend", ...entries), note && make("p.quiet", note));
 }
