@@ -36,6 +36,7 @@ def test_launches_are_counted_across_a_device_reset(tour):
     assert tour.batch.lost["unfinished"] == 1
 
 
+@pytest.mark.alone
 def test_times_are_those_that_the_kernels_spin_for(tour):
     assert tour.gpu.kernels["often"].time_ns == pytest.approx(400 * 100 * US, rel=0.05)
     (graph,) = tour.gpu.graphs.values()

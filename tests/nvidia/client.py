@@ -84,7 +84,7 @@ class Cuda(Driver):
         return self.get("cuStreamCreate", 1)
 
     def wait(self):
-        self.call("cuCtxSynchronize")
+        self.call("cuCtxSynchronize", 0)  # From CUDA 13 on, it takes a context.
 
     @contextmanager
     def capture(self):
