@@ -45,6 +45,24 @@ def test_launches_that_differ_only_in_what_came_before_are_kept_apart(rig, share
     assert means == pytest.approx([1 * US, 50 * US], rel=0.01)
 
 
+def test_a_product_is_known_by_the_exact_grid_of_the_product_before_it(rig):
+    def scenario(cuda):
+        cuda.use()
+        product, leader = cuda.kernel("product", US), cuda.kernel("leader", 0)
+        norm = cuda.kernel("norm", 0)
+        for _ in range(100):
+            for length, blocks in ((1, 128), (50, 132)):
+                cuda.launch(norm, 20)
+                cuda.call("cuLaunchKernel", leader, blocks, *[1] * 5, 4096, 0, 0, 0)
+                parameters = ctypes.byref(ctypes.pointer(ctypes.c_uint(length)))
+                cuda.call("cuLaunchKernel", product, *[1] * 6, 4096, 0, parameters, 0)
+        cuda.wait()
+
+    ops = ops_of(b"product", rig, scenario)
+    means = sorted(op.timed_ns / op.timed for op in ops if op.launches > 90)
+    assert means == pytest.approx([1 * US, 50 * US], rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("names", "repeats", "strata"), [(1, 2, 0), (1, 6, 32), (30, 6, 512)], ids=str
 )

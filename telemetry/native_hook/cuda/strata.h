@@ -27,13 +27,17 @@ struct gt_shape {
 static inline uint64_t gt_follow_trail(struct gt_trail *trail, uint64_t kernel,
                                        struct gt_shape shape)
 {
-    uint64_t hash = gt_hash_mix(0, kernel), recent = gt_load(&trail->recent);
+    uint64_t recent = gt_load(&trail->recent), before = gt_load(&trail->last);
+    uint64_t rough = gt_hash_mix(0, kernel), exact = gt_hash_mix(rough, shape.blocks), mark = rough;
     /* A kernel that stages tiles in shared memory loops over a size that its grid does not show,
      * and its neighbours are often alike. Others are not worth as many strata. */
-    uint64_t before = shape.shared_bytes ? recent : gt_load(&trail->last);
-    gt_store(&trail->last, hash);
-    gt_store(&trail->recent, (recent << 4) + hash);
-    return gt_hash_mix(gt_hash_mix(hash, shape.blocks), before) | 1;
+    if (shape.shared_bytes) {
+        before = recent;
+        mark = exact;
+    }
+    gt_store(&trail->last, mark);
+    gt_store(&trail->recent, (recent << 4) + mark);
+    return gt_hash_mix(exact, before) | 1;
 }
 
 /* The op that the setting has for good, which is `plain` if its name had no room for another.
