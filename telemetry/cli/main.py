@@ -89,6 +89,23 @@ def build_parser() -> argparse.ArgumentParser:
     status = command("status", "show who is traced, and what they are doing")
     status.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
+    top = command("top", "watch the GPUs, their processes and their kernels, live")
+    top.add_argument("--interval", default="1s", metavar="DURATION", help="(default: 1s)")
+    top.add_argument(
+        "--frames",
+        type=_whole_number(1, 10**9),
+        metavar="N",
+        help="print N plain frames (default when piped: 1)",
+    )
+
+    doctor = command("doctor", "check the runtime, directory, hooks and endpoints")
+    doctor.add_argument(
+        "--timeout",
+        default="20s",
+        metavar="DURATION",
+        help="how long to wait for a driver or a backend (default: 20s)",
+    )
+
     level = command(
         "level",
         "change the level of running processes",
@@ -175,7 +192,7 @@ def build_parser() -> argparse.ArgumentParser:
         )
     for each in (run, demo, collect):
         each.add_argument("--spans", metavar="MODE", help="off, summary (the default) or all")
-    for each in (run, demo, collect, env, status, level, dump, report, thread_trace):
+    for each in (run, demo, collect, env, status, top, doctor, level, dump, report, thread_trace):
         each.add_argument("--config", metavar="FILE", help="a YAML file of settings")
     return parser
 
