@@ -23,7 +23,7 @@ from telemetry.pace.ranks import rank_of
 from telemetry.wording import duration, plural, size
 
 _PARTS: tuple[Part, ...] = ("compute", "collectives", "copies", "idle")
-_NAME_WIDTH, _MOST_ALERTS = 110, 4
+_NAME_WIDTH, _LEGEND_WIDTH, _MOST_ALERTS = 90, 50, 4
 
 
 def content_of(recordings: list[Recording], summary: Summary, timeline: Timeline) -> Content:
@@ -105,6 +105,9 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
         estimated = any(gpu.busy_estimated for gpu in gpus)
         upper_bound = any(gpu.busy_upper_bound for gpu in gpus)
         yield "Busy, whole run", busy(share, estimated=estimated, upper_bound=upper_bound)
+        if summary.time and (steady := summary.time.steady) and steady.total_s:
+            share = (steady.compute_s + (steady.collectives_s or 0)) / steady.total_s
+            yield "Busy, steady state", busy(share, estimated=estimated, upper_bound=upper_bound)
     yield "Kernel launches", f"{summary.kernels:,}"
     if summary.by_graph:
         yield "Graph launches", f"{sum(row.launches for row in summary.by_graph):,}"
@@ -164,5 +167,7 @@ def _names(summary: Summary, names: Names) -> list[Name]:
         else:
             full = f"graph {name}" if kind == "graph" else name
             short = f"another {kind}" if name == OTHER else short_name(full, _NAME_WIDTH)
-            found.append(Name(kind, short, full, colours.get((kind, name), content.PLAIN)))
+            colour = colours.get((kind, name), content.PLAIN)
+            brief = short_name(full, _LEGEND_WIDTH) if colour else ""
+            found.append(Name(kind, short, full, colour, brief))
     return found

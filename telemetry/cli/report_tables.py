@@ -18,7 +18,7 @@ from telemetry.pace.ranks import RankRow
 from telemetry.wording import duration, size
 
 _MOST_ROWS, _MOST_JOBS = 2000, 16
-_NAME_WIDTH = 110
+_NAME_WIDTH = 90
 _IN_GRAPHS = " A launch in a graph that was not timed by itself is in the graph's time alone."
 _MARKS = {
     ESTIMATED: "is estimated from a sample",

@@ -17,6 +17,7 @@ class Name(Struct, frozen=True, array_like=True):
     short: str
     full: str
     colour: int
+    brief: str = ""  # For the legend, if it has a colour of its own.
 
 
 class Cell(Struct, frozen=True, omit_defaults=True):

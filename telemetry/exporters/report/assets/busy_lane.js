@@ -2,7 +2,11 @@
 import { stretches } from "./brush.js";
 import { duration, moment, percent, whole } from "./wording.js";
 
-const shareOf = ({ share, upperBound, estimated }) => (upperBound ? "≤" : estimated ? "~" : "") + percent(share);
+function shareOf({ share, upperBound, estimated }) {
+  if (upperBound) return `≤${Math.max(1, Math.round(share * 100))}%`;
+  const words = percent(share);
+  return estimated && !/^[<>]/.test(words) ? `~${words}` : words;
+}
 
 export class BusyLane {
   label = "busy";

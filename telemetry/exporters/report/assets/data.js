@@ -92,6 +92,6 @@ export async function loadData() {
     }
     end = Math.max(end, track.end);
   }
-  const names = content.names.map(([kind, short, full, colour]) => ({ kind, short, full, colour }));
+  const names = content.names.map(([kind, short, full, colour, brief]) => ({ kind, short, full, colour, brief }));
   return { content, names, tracks: timeline.tracks, end };
 }

@@ -69,8 +69,7 @@ export class Tracks {
     const entries = !drawn.has(true) ? [] : tops.sort((a, b) => a.colour - b.colour).map((name) => {
       const number = this.names.indexOf(name);
       const toggle = () => this.view.set({ name: this.view.name === number ? null : number });
-      const words = name.short.length > 36 ? `${name.short.slice(0, 35)}…` : name.short;
-      const entry = button("button", toggle, swatch(name.colour), make("span.code", words));
+      const entry = button("button", toggle, swatch(name.colour), make("span.code", name.brief));
       entry.title = name.short;
       this.view.listeners.push(() => (entry.ariaPressed = this.view.name === number));
       return make("li", entry);
