@@ -11,6 +11,7 @@ import trio
 
 from telemetry.collector.collect import BATCH_INTERVAL_S, Collector
 from telemetry.collector.gauges.watch import watch_gauges
+from telemetry.collector.gauges.worker_process import Worker
 from telemetry.collector.levels import LevelAnswer, LevelRequest
 from telemetry.collector.own_identity import describe_collector
 from telemetry.collector.sharing.outsiders import watch_outsiders
@@ -157,11 +158,12 @@ class Service:
             for exporter in exporters:
                 await exporter.send(item)
 
+        nvidia = Worker()
         async with trio.open_nursery() as watching:
             if (metrics or self._shelf) and self._settings.device_gauges:
-                watching.start_soon(watch_gauges, gauge_interval_s, export)
+                watching.start_soon(watch_gauges, gauge_interval_s, export, nvidia)
             if self._settings.device_gauges:
-                watching.start_soon(watch_outsiders, self.collector.tenants)
+                watching.start_soon(watch_outsiders, self.collector.tenants, nvidia)
             async for collected in batches:
                 batch = self._diagnosis.add(collected)
                 self._board.add(batch)

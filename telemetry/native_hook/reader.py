@@ -46,6 +46,7 @@ class SegmentReader:
         self._names: dict[int, bytes] = {}
         self._name_bytes_left = _native.gt_reader_header(self.handle).layout.strings.capacity
         self._harvest: Any = None
+        self._devices: dict[int, tuple[bytes, DeviceReading]] = {}  # As harvested, and as read.
 
     def close(self) -> None:
         _native.gt_reader_close(self.handle)
@@ -189,6 +190,12 @@ class SegmentReader:
 
     def _device(self, index: int) -> DeviceReading:
         device = self._harvest.devices[index]
+        harvested, known = ffi.buffer(device)[:], self._devices.get(index)
+        if not known or known[0] != harvested:
+            known = self._devices[index] = harvested, self._read_device(index, device)
+        return known[1]
+
+    def _read_device(self, index: int, device: Any) -> DeviceReading:
         fine = _native.gt_reader_exponentials(self.handle, index) or None
         totals = device.totals
         return DeviceReading(

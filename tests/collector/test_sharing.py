@@ -3,7 +3,7 @@
 import io
 import re
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 import trio
@@ -13,9 +13,12 @@ from telemetry.cli.summary_view import render_summary
 from telemetry.cli.terminal import Page
 from telemetry.collector.clock import boot_ns
 from telemetry.collector.gauges.nvidia_work import AtWork
+from telemetry.collector.gauges.poll import Poll
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
+from telemetry.collector.sharing.outsiders import watch_outsiders
 from telemetry.collector.sharing.tenants import Spell, Tenants
+from telemetry.device_gauges import GpuGauges
 from telemetry.events import Sharing, Work
 from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
@@ -280,3 +283,32 @@ def test_the_driver_tells_of_a_neighbour_that_is_not_traced(
     assert not is_shared()
     nvml.set(0, at_work=2)
     wait_for(is_shared, timeout=60)
+
+
+async def test_a_resting_driver_is_asked_in_time_for_the_first_work(autojump_clock):
+    class Driver(nullcontext):
+        asked = 0
+
+        async def ask(self, question):
+            self.asked += 1
+            await trio.sleep(0.1)
+            return Poll([GpuGauges("GPU-a", "NVIDIA", "", {"processes": 2})])
+
+    async def idle_for(seconds):
+        for _ in range(seconds):
+            tenants.time_sliced.set()
+            await trio.sleep(1)
+
+    tenants, driver = Tenants(), Driver()
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(watch_outsiders, tenants, driver)
+        await idle_for(15)
+        before_rest = driver.asked
+        await idle_for(45)
+        assert driver.asked == before_rest > 0
+
+        tenants.note("GPU-a", driver, None, boot_ns())
+        await tenants.hear_driver()
+        spell = Spell(boot_ns() - 10**9, boot_ns(), goes_on=True)
+        assert tenants.neighbours("GPU-a", "us", spell)[0] == 1
+        nursery.cancel_scope.cancel()

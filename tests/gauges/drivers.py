@@ -7,6 +7,7 @@ from pathlib import Path
 import trio
 
 from telemetry.collector.gauges.watch import watch_gauges
+from telemetry.collector.gauges.worker_process import Worker
 from tests.support.compiler import compile_c
 
 GIB = 2**30
@@ -116,6 +117,6 @@ async def watching(sysfs):
             return {gpu.id: gpu for gpu in (await receive.receive()).gpus}
 
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(watch_gauges, 0.01, publish, sysfs)
+        nursery.start_soon(watch_gauges, 0.01, publish, Worker(sysfs))
         yield poll
         nursery.cancel_scope.cancel()

@@ -121,16 +121,16 @@ int nvmlInitWithFlags(unsigned flags)
     if (status)
         return status;
     snprintf(text, sizeof text, "%s/dev/nvidia0", getenv("STUB_NVML"));
-    device_file = open(text, O_RDONLY);
-    started = 1;
+    if (!started++) /* NVML counts its users. */
+        device_file = open(text, O_RDONLY);
     note("start");
     return 0;
 }
 
 int nvmlShutdown(void)
 {
-    close(device_file);
-    started = 0;
+    if (started && !--started)
+        close(device_file);
     note("stop");
     return 0;
 }

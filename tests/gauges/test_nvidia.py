@@ -160,6 +160,20 @@ async def test_a_failing_driver_is_said_once_and_tried_again(
     assert line.startswith(f"WARNING no NVIDIA device gauges: {complaint}")
 
 
+async def test_one_reader_answers_both_questions_and_outlives_neither_asker(nvml, tmp_path):
+    nvml.set(0, at_work=1, processes=0, busy=0)  # So the gauges shut NVML down after each poll.
+    worker = worker_process.Worker(tmp_path)
+    async with worker:
+        async with worker:
+            for question in ("at-work", "NVIDIA", "at-work"):
+                (gpu,) = (await worker.ask(question)).gpus
+            assert gpu.values == {"processes": 1}
+        (first,) = nvml.pids("load")
+        assert not is_there(first)
+        assert (await worker.ask("NVIDIA")).gpus
+    assert not any(map(is_there, nvml.pids("load")))
+
+
 def is_there(pid):
     return Path(f"/proc/{pid}").exists()
 
@@ -175,8 +189,8 @@ async def test_a_library_without_a_driver_draws_no_word(nvml, said, tmp_path, mo
 @pytest.mark.skipif(bool(ctypes.util.find_library("nvidia-ml")), reason="NVML is installed")
 async def test_a_missing_library_is_a_failure_only_beside_a_driver(tmp_path):
     async def failure():
-        async with worker_process.running_worker("NVIDIA", tmp_path) as worker:
-            return (await worker_process.ask(worker)).failure
+        async with worker_process.Worker(tmp_path) as worker:
+            return (await worker.ask("NVIDIA")).failure
 
     assert await failure() == ""
     await trio.Path(tmp_path, "module/nvidia").mkdir(parents=True)

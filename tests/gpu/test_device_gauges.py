@@ -7,7 +7,7 @@ import time
 import pytest
 
 from telemetry.collector.gauges.nvidia import Nvml
-from telemetry.collector.gauges.watch import SYSFS
+from telemetry.collector.gauges.worker_process import SYSFS
 
 MIB = 2**20
 MULTIPLY = """

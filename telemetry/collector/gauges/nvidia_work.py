@@ -50,6 +50,7 @@ class NvmlWork:
         except nvml.NVMLError as error:
             return Poll(failure=str(error))
         since_us, self._asked_us = self._asked_us, time.time_ns() // 1000
+        since_us = max(since_us, self._asked_us - round(_REMEMBERED_S * 1e6))
         poll = Poll()
         for uuid, (gpu, at_work) in self._gpus.items():
             count = at_work.count(_working(gpu, since_us), _holders(gpu), time.monotonic())

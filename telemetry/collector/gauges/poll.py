@@ -1,5 +1,7 @@
 """What a source answers when it is polled."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from telemetry.device_gauges import GpuGauges
@@ -7,8 +9,8 @@ from telemetry.device_gauges import GpuGauges
 # For one poll. A driver that sets up eight GPUs from cold takes many seconds.
 DEADLINE_S = 30
 
-# In place of a vendor: the source that counts the processes which are at work.
-AT_WORK = "at-work"
+# A vendor's gauges; or how many processes are at work on each of NVIDIA's GPUs.
+Question = Literal["NVIDIA", "AMD", "at-work"]
 
 
 class Gap(Struct, frozen=True):

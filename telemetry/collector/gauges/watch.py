@@ -5,18 +5,15 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
-from pathlib import Path
 
 import trio
 from msgspec.structs import replace
 
-from telemetry.collector.gauges import worker_process
 from telemetry.collector.gauges.energy import Energy
-from telemetry.collector.gauges.poll import Gap, Poll
+from telemetry.collector.gauges.poll import Gap, Poll, Question
+from telemetry.collector.gauges.worker_process import Worker
 from telemetry.collector.identity import describe_host
 from telemetry.device_gauges import GpuGauges, HostGauges
-
-SYSFS = Path("/sys")
 
 # Waits double from the first to the interval, so that a short run is seen at work too.
 FIRST_WAIT_S = 2.0
@@ -29,46 +26,43 @@ _log = logging.getLogger("gputap")
 
 
 async def watch_gauges(
-    interval_s: float, publish: Callable[[HostGauges], Awaitable[None]], sysfs: Path = SYSFS
+    interval_s: float, publish: Callable[[HostGauges], Awaitable[None]], nvidia: Worker
 ) -> None:
     """Until cancelled, which takes no time whatever a driver is doing."""
     resource = describe_host(os.environb)
     async with trio.open_nursery() as nursery:
-        for vendor in ("NVIDIA", "AMD"):
-            nursery.start_soon(_Watch(vendor, resource, interval_s, publish, sysfs).run)
+        nursery.start_soon(_Watch("NVIDIA", resource, interval_s, publish, nvidia).run)
+        nursery.start_soon(_Watch("AMD", resource, interval_s, publish, Worker(nvidia.sysfs)).run)
 
 
 class _Watch:
     def __init__(
         self,
-        vendor: str,
+        vendor: Question,
         resource: dict[str, str | int],
         interval_s: float,
         publish: Callable[[HostGauges], Awaitable[None]],
-        sysfs: Path,
+        worker: Worker,
     ) -> None:
         self._vendor = vendor
         self._blank = HostGauges(vendor, resource, time.time_ns(), 0, [])
         self._interval_s = interval_s
         self._publish = publish
-        self._sysfs = sysfs
+        self._worker = worker
         self._said: set[Gap | str] = set()
         self._energy: defaultdict[str, Energy] = defaultdict(Energy)  # By GPU.
 
     async def run(self) -> None:
         for retry_s in _doubling(FIRST_RETRY_S, LONGEST_RETRY_S):
             # Only a look for the library tells whether there is an NVIDIA driver.
-            if self._vendor == "NVIDIA" or (self._sysfs / "class/kfd").exists():
-                try:
-                    async with worker_process.running_worker(self._vendor, self._sysfs) as worker:
-                        await self._follow(worker)
-                except OSError as error:
-                    self._report(Poll(failure=f"cannot start the reader: {error.strerror}"))
+            if self._vendor == "NVIDIA" or (self._worker.sysfs / "class/kfd").exists():
+                async with self._worker:
+                    await self._follow()
             await trio.sleep(retry_s)
 
-    async def _follow(self, worker: trio.Process) -> None:
+    async def _follow(self) -> None:
         for wait_s in _doubling(FIRST_WAIT_S, self._interval_s):
-            poll = await worker_process.ask(worker)
+            poll = await self._worker.ask(self._vendor)
             self._report(poll)
             if not poll.gpus:
                 return

@@ -1,7 +1,7 @@
-"""The program that asks a driver: for each line that it reads, it writes a Poll as a line of JSON.
+"""The program that asks a driver: it reads a Question a line, and writes a Poll as JSON.
 
 On a sick GPU a call can crash, or sleep in the kernel for ever. A thread in that state would keep
-the collector from exiting. Its arguments are the vendor and where sysfs is.
+the collector from exiting. Its argument is where sysfs is.
 """
 
 import os
@@ -14,17 +14,17 @@ from pathlib import Path
 
 import msgspec
 
-from telemetry.collector.gauges.poll import AT_WORK, DEADLINE_S, Poll
+from telemetry.collector.gauges.poll import DEADLINE_S, Poll
 from telemetry.device_gauges import READER_NAME
 
 
 @cache
-def _source(vendor: str, sysfs: Path) -> Callable[[], Poll]:
-    if vendor == "AMD":
+def _source(question: str, sysfs: Path) -> Callable[[], Poll]:
+    if question == "AMD":
         from telemetry.collector.gauges.amd import poll_amd
 
         return lambda: poll_amd(sysfs)
-    if vendor == AT_WORK:
+    if question == "at-work":
         from telemetry.collector.gauges.nvidia_work import NvmlWork
 
         return NvmlWork().poll
@@ -33,7 +33,7 @@ def _source(vendor: str, sysfs: Path) -> Callable[[], Poll]:
     return Nvml(sysfs).poll
 
 
-def _serve(vendor: str, sysfs: Path) -> None:
+def _serve(sysfs: Path) -> None:
     with suppress(OSError):
         Path("/proc/self/comm").write_bytes(READER_NAME)
     # A library may print, and must not do so into the replies.
@@ -42,10 +42,10 @@ def _serve(vendor: str, sysfs: Path) -> None:
     # The alarm ends a stuck call whose collector was killed.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    for _ in sys.stdin.buffer:
+    for line in sys.stdin:
         signal.alarm(2 * DEADLINE_S)
         try:
-            poll = _source(vendor, sysfs)()
+            poll = _source(line.strip(), sysfs)()
         except Exception as error:
             poll = Poll(failure=f"the reader failed with {error!r}")
         signal.alarm(0)
@@ -54,4 +54,4 @@ def _serve(vendor: str, sysfs: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1], Path(sys.argv[2]))
+    _serve(Path(sys.argv[1]))

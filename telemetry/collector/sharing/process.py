@@ -111,7 +111,7 @@ class ProcessSharing:
         return replace(reading, devices=devices)
 
     async def _meet_neighbours(self, reading: Reading, until_ns: int, *, ended: bool) -> None:
-        if self._time_sliced and reading.level != "off":
+        if takes_turns := self._time_sliced and reading.level != "off":
             self._tenants.time_sliced.set()
         since_ns = self._read_ns or max(self._started_ns, until_ns - _FIRST_INTERVAL_NS)
         spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended, uid=self._uid)
@@ -128,6 +128,8 @@ class ProcessSharing:
                 working += [stay] * worked
         if working:
             await trio.sleep(self._roll_call_s)
+            if takes_turns:
+                await self._tenants.hear_driver()
         for stay in working:
             stay.neighbours, shared_ns = self._tenants.neighbours(stay.id, self._tenant, spell)
             stay.vouched, _ = self._tenants.neighbours(stay.id, self._tenant, spell, vouched=True)

@@ -10,6 +10,7 @@ _KEPT_NS = 3_000_000_000
 # Processes are not read at quite the same moment, so one interval can reach into the next.
 _SKEW_NS = 50_000_000
 _MOST_NEIGHBOURS = 32
+_ANSWER_S = 0.5
 
 
 class Spell(Struct, frozen=True):
@@ -29,8 +30,19 @@ class Spell(Struct, frozen=True):
 class Tenants:
     def __init__(self) -> None:
         self.time_sliced = trio.Event()  # Set by each reading of a process whose GPU may be.
+        self.at_work = trio.Event()  # By those of them that show work.
+        self.driver_heard = trio.Event()  # Unset while it is not being asked, for want of work.
+        self.driver_heard.set()
         self._spells: dict[str, dict[object, Spell]] = {}  # By GPU, then by who told of it.
         self._swept_ns = 0
+
+    async def hear_driver(self) -> None:
+        """For a process that has worked on a time-sliced GPU, before it asks for its neighbours."""
+        self.time_sliced.set()
+        self.at_work.set()
+        if not self.driver_heard.is_set():
+            with trio.move_on_after(_ANSWER_S):
+                await self.driver_heard.wait()
 
     def note(self, gpu: str, tenant: object, spell: Spell | None, now_ns: int) -> None:
         """None if the tenant did no work there in its last interval."""

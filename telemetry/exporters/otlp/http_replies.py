@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 
 import msgspec
-from google.protobuf.message import DecodeError
 from msgspec import Struct
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTracePartialSuccess
 
 from telemetry.exporters.otlp.proxies import CHECK_PROXY
 from telemetry.exporters.otlp.replies import (
@@ -74,15 +72,23 @@ def _read_json_success(body: bytes) -> Accepted:
 
 def _error_message(content_type: str, body: bytes) -> str:
     if "protobuf" in content_type:
-        try:
-            # google.rpc.Status too is a number and then a message, and this saves a dependency.
-            return ExportTracePartialSuccess.FromString(body).error_message
-        except DecodeError:
-            return ""
+        return _status_message(body)
     try:
         return msgspec.json.decode(body, type=_JsonStatus).message
     except (ValueError, RecursionError, msgspec.DecodeError):
         return "" if "html" in content_type else body.decode(errors="replace")
+
+
+def _status_message(body: bytes) -> str:
+    # These take megabytes, and most collectors never get here.
+    from google.protobuf.message import DecodeError
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTracePartialSuccess
+
+    try:
+        # google.rpc.Status too is a number and then a message, and this saves a dependency.
+        return ExportTracePartialSuccess.FromString(body).error_message
+    except DecodeError:
+        return ""
 
 
 def _retry_after_s(headers: Mapping[str, str]) -> float:

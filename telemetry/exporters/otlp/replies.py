@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from google.protobuf.message import DecodeError
 from msgspec import Struct
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 MAX_REPLY_BYTES = 4 * 2**20
 CHECK_CREDENTIALS = "check the credentials in the OTLP headers"
+# No partial success; or an empty one, which the OpenTelemetry Collector sends.
+_ALL_IS_WELL = (b"", b"\x0a\x00")
 
 
 class Accepted(Struct, frozen=True):
@@ -38,6 +38,12 @@ Outcome = Accepted | Refused | Retry
 
 
 def read_success(body: bytes, check_endpoint: str) -> Accepted | Refused:
+    if body in _ALL_IS_WELL:
+        return Accepted()
+    # These take megabytes, and most collectors never get here.
+    from google.protobuf.message import DecodeError
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
     try:
         # The answers for metrics and logs have the same fields under other names.
         partial = ExportTraceServiceResponse.FromString(body).partial_success
