@@ -23,7 +23,7 @@ LIBRARIES = {
     "cuda": ("cuda", "core"),
     "hsa": ("hsa", "core"),
     "publisher": ("publisher",),
-    "reader": ("reader",),
+    "reader": ("reader", "spans"),
     "synth": ("synth", "core"),
 }
 

@@ -8,13 +8,16 @@ import random
 import sys
 import time
 
+from msgspec.structs import replace
+
 from benchmarks.cpu.stock_spans import StockEncoder, decoded, plan
 from benchmarks.results import Comparison, print_table
-from telemetry.events import Batch, Launch, Process
+from telemetry.events import Batch, Launch, Parent, Process
+from telemetry.exporters.children import linked_traces
 from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.traces import EveryEvent
 
-ROUNDS, EVENTS, KERNELS = 15, 4096, 300
+ROUNDS, EVENTS, KERNELS, CHILDREN = 15, 4096, 300, 64
 
 GPU = "GPU-5f0c7e1a-93b4-4c6d-8e2f-0a1b2c3d4e5f"
 RESOURCE = {
@@ -37,7 +40,7 @@ def ever_new_shape(rng, kernel):
     return rng.randrange(1, 2**30)
 
 
-def make_traces(rng, blocks_of):
+def make_batch(rng, blocks_of):
     """Kernels in random order, with names as long as PyTorch's, and times that are all new."""
     events, now = [], time.time_ns()
     for _ in range(EVENTS):
@@ -53,8 +56,20 @@ def make_traces(rng, blocks_of):
         # The reader too hands over one string for all of a kernel's launches.
         events.append(Launch("kernel", sys.intern(name), GPU, 7, *times, 1, blocks, 256))
         now = end
-    batch = Batch(PROCESS, now, False, "full", "tracing", "", 0, 0, [], {}, events)
+    return Batch(PROCESS, now, False, "full", "tracing", "", 0, 0, [], {}, events)
+
+
+def under_roots(rng, batch):
     return list(EveryEvent().add(batch))
+
+
+def under_the_application(rng, batch):
+    """Its spans differ in how much they launched."""
+    events = []
+    for offset in range(0, EVENTS, CHILDREN):
+        parent = Parent(rng.randbytes(16), rng.randbytes(8), rng.randrange(CHILDREN, 10_000), True)
+        events += (replace(each, parent=parent) for each in batch.events[offset:][:CHILDREN])
+    return list(linked_traces(replace(batch, events=events)))
 
 
 def timed(encode, inputs, spans):
@@ -63,11 +78,11 @@ def timed(encode, inputs, spans):
     return bodies, (time.thread_time_ns() - began) / spans
 
 
-def compare(what, blocks_of, target):
+def compare(what, blocks_of, traces_of):
     rng, stock = random.Random(1), StockEncoder(RESOURCE)
-    comparison = Comparison(what, [], "SDK span and encoder", [], target)
+    comparison = Comparison(what, [], "SDK span and encoder", [], 50)
     for _ in range(ROUNDS):
-        traces = make_traces(rng, blocks_of)
+        traces = traces_of(rng, make_batch(rng, blocks_of))
         spans = sum(trace.spans for trace in traces)
         ours, our_ns = timed(lambda trace: encode_trace(trace).body, traces, spans)
         # Afterwards, since planning would warm our caches.
@@ -84,8 +99,13 @@ def measure():
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
     comparisons = [
-        compare(f"Span to OTLP bytes, {KERNELS} kernels", steady_shape, 50),
-        compare("The same, each launch of a new size", ever_new_shape, None),
+        compare(f"Span to OTLP bytes, {KERNELS} kernels", steady_shape, under_roots),
+        compare("The same, each launch of a new size", ever_new_shape, under_roots),
+        compare(
+            f"The same, {CHILDREN} under each application span",
+            ever_new_shape,
+            under_the_application,
+        ),
     ]
     os.sched_setaffinity(0, cores)
     return comparisons

@@ -12,7 +12,14 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
-from opentelemetry.trace import StatusCode, set_span_in_context
+from opentelemetry.trace import (
+    Link,
+    NonRecordingSpan,
+    SpanContext,
+    StatusCode,
+    TraceFlags,
+    set_span_in_context,
+)
 
 from gputap import __version__
 from telemetry.events import Launch, QueueCall
@@ -29,10 +36,13 @@ class Plan(NamedTuple):
     start_ns: int
     end_ns: int
     moments: list
+    links: tuple = ()
 
 
 def plan(trace):
-    """The trace's id, and the plans of its root and children."""
+    """The trace's id, and the plans of its root and children. In place of a root there may be the
+    application's span, as a context.
+    """
     children = [
         Plan(
             int.from_bytes(ids_of_child(trace, event)[1]),
@@ -43,11 +53,25 @@ def plan(trace):
         )
         for event in trace.events
     ]
+    trace_id, root_id = map(int.from_bytes, trace.ids)
+    if parent := trace.parent:
+        family = {
+            "gputap.parent.launches": parent.launches,
+            "gputap.parent.partial": parent.partial,
+        }
+        for child in children:
+            child.attributes.update(family)
+        context = SpanContext(trace_id, root_id, False, TraceFlags(1))
+        return trace_id, set_span_in_context(NonRecordingSpan(context)), children
     instants = [*(trace.interval_ns or ())]
     for child in children:
         instants += child.start_ns, child.end_ns, *(ns for _, ns in child.moments)
-    trace_id, root_id = map(int.from_bytes, trace.ids)
-    root = Plan(root_id, trace.name, trace.attributes, min(instants), max(instants), [])
+    attributes, links = trace.attributes, ()
+    if job := trace.process.started_under:
+        attributes = attributes | {"gputap.link.trace_id": job.trace_id.hex()}
+        ids = map(int.from_bytes, (job.trace_id, job.span_id))
+        links = (Link(SpanContext(*ids, True, TraceFlags(1))),)
+    root = Plan(root_id, trace.name, attributes, min(instants), max(instants), [], links)
     return trace_id, root, children
 
 
@@ -116,9 +140,11 @@ class StockEncoder(IdGenerator, SpanProcessor):
 
     def encode(self, trace_id, root_plan, children):
         self._trace_id, self._ended = trace_id, []
-        root = self._start(root_plan, Context())
-        context = set_span_in_context(root)
-        root.end(root_plan.end_ns)
+        context = root_plan
+        if isinstance(root_plan, Plan):
+            root = self._start(root_plan, Context())
+            context = set_span_in_context(root)
+            root.end(root_plan.end_ns)
         for child in children:
             self._start(child, context).end(child.end_ns)
         return encode_spans(self._ended).SerializeToString()
@@ -126,7 +152,11 @@ class StockEncoder(IdGenerator, SpanProcessor):
     def _start(self, planned, context):
         self._span_id = planned.span_id
         span = self._tracer.start_span(
-            planned.name, context, attributes=planned.attributes, start_time=planned.start_ns
+            planned.name,
+            context,
+            attributes=planned.attributes,
+            links=planned.links,
+            start_time=planned.start_ns,
         )
         for name, ns in planned.moments:
             span.add_event(name, timestamp=ns)
@@ -136,4 +166,8 @@ class StockEncoder(IdGenerator, SpanProcessor):
 
 
 def decoded(body):
-    return ExportTraceServiceRequest.FromString(body)
+    """Less the trace flags of a root's links, which OTLP has and the stock encoder omits."""
+    request = ExportTraceServiceRequest.FromString(body)
+    for link in request.resource_spans[0].scope_spans[0].spans[0].links:
+        link.flags &= ~0xFF
+    return request

@@ -30,6 +30,7 @@ def reader_library() -> Any:
     _declare("reader/reader.h")
     _declare("reader/flight.h")
     _declare("reader/op_times.h")
+    _declare("spans/spans.h")
     return ffi.dlopen(str(library_path("reader")))
 
 

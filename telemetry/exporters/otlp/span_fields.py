@@ -1,6 +1,6 @@
 """The name and attributes of each event's span, encoded. These names are public.
 
-Workloads repeat the same few launches, so each attribute is encoded once.
+Weights, sizes and a parent's count keep changing, so they are left blank.
 """
 
 from functools import lru_cache
@@ -10,6 +10,7 @@ from telemetry.events import Launch, MemoryCall, Parent, QueueCall
 from telemetry.exporters.otlp import protobuf
 from telemetry.exporters.traces import Trace
 from telemetry.names import short_name
+from telemetry.native_hook.span_writer import Blank, Piece
 
 _KIND_INTERNAL = protobuf.integer(6, 1)
 # The flag says that it is known whether the parent is remote; and it is not.
@@ -19,32 +20,21 @@ _STATUS_UNSET = protobuf.delimited(15, b"")
 _STATUS_ERROR = protobuf.delimited(15, protobuf.integer(3, 2))
 
 
-def named(name: str, attributes: protobuf.Attributes, limits: Limits) -> bytes:
-    """An empty string stands for an attribute that does not apply. Those beyond the limit on
-    their number are dropped from the end.
-    """
-    length = limits.attribute_length
-    given = [_attribute(key, value, length) for key, value in attributes.items() if value != ""]
-    kept = given[: limits.attribute_count]
-    if dropped := len(given) - len(kept):
-        kept.append(protobuf.integer(10, dropped))
-    kept.append(_STATUS_ERROR if attributes.get("error.type") else _STATUS_UNSET)
-    return _name(name) + b"".join(kept)
-
-
 def root(trace: Trace) -> bytes:
     """A job's span is only linked to, since a long job's children would not fit one trace."""
-    if not (job := trace.process.started_under):
-        return named(trace.name, trace.attributes, trace.limits)
-    # Not every backend can search by a link.
-    attributes = trace.attributes | {"gputap.link.trace_id": job.trace_id.hex()}
-    link = protobuf.delimited(1, job.trace_id) + protobuf.delimited(2, job.span_id) + _LINK_FLAGS
-    return named(trace.name, attributes, trace.limits) + protobuf.delimited(13, link)
+    attributes, links = trace.attributes, b""
+    if job := trace.process.started_under:
+        # Not every backend can search by a link.
+        attributes = attributes | {"gputap.link.trace_id": job.trace_id.hex()}
+        link = protobuf.delimited(1, job.trace_id) + protobuf.delimited(2, job.span_id)
+        links = protobuf.delimited(13, link + _LINK_FLAGS)
+    ((_, fields),) = _named(trace.name, attributes, trace.limits)
+    return fields + links
 
 
 def launch(
     event: Launch, is_collective: bool, limits: Limits, parent: Parent | None = None
-) -> bytes:
+) -> list[Piece]:
     kind, name = event.kind, event.name
     attributes: dict[str, str | int]
     if kind == "kernel":
@@ -56,33 +46,53 @@ def launch(
         title, attributes = f"{kind} {name}", {key: name}
     attributes["hw.id"] = event.device_id
     attributes["gputap.queue.id"] = event.queue or ""
-    attributes["gputap.sample.weight"] = event.weight or ""
+    attributes["gputap.sample.weight"] = Blank.WEIGHT if event.weight else ""
     if kind == "kernel":
-        attributes["gputap.kernel.blocks"] = event.size or ""
+        attributes["gputap.kernel.blocks"] = Blank.SIZE if event.size else ""
         attributes["gputap.kernel.block_size"] = event.block_size or ""
         attributes["gputap.kernel.collective"] = is_collective or ""
     elif kind != "graph":
-        attributes[f"gputap.{kind}.size"] = event.size or ""
+        attributes[f"gputap.{kind}.size"] = Blank.SIZE if event.size else ""
     attributes["gputap.shared.upper_bound"] = event.upper_bound or ""
     if parent:
-        attributes["gputap.parent.launches"] = parent.launches
+        attributes["gputap.parent.launches"] = Blank.PARENT_LAUNCHES
         attributes["gputap.parent.partial"] = parent.partial
-    return named(title, attributes, limits)
+    return _named(title, attributes, limits)
 
 
-def call(event: MemoryCall | QueueCall, limits: Limits) -> bytes:
+def call(event: MemoryCall | QueueCall, limits: Limits) -> list[Piece]:
     if isinstance(event, QueueCall):
         queue: protobuf.Attributes = {"hw.id": event.device_id, "gputap.queue.id": event.queue}
-        return named(f"{event.action} queue", queue, limits)
+        return _named(f"{event.action} queue", queue, limits)
     has_size = event.bytes or event.action in ("alloc", "free")
     memory: protobuf.Attributes = {
         "hw.id": event.device_id,
         "gputap.memory.kind": event.kind,
-        "gputap.memory.size": event.bytes if has_size else "",
+        "gputap.memory.size": Blank.SIZE if has_size else "",
         "gputap.memory.properties": ",".join(event.properties),
         "error.type": event.error or "",
     }
-    return named(f"{event.action} {event.kind}", memory, limits)
+    return _named(f"{event.action} {event.kind}", memory, limits)
+
+
+def _named(name: str, attributes: protobuf.Attributes, limits: Limits) -> list[Piece]:
+    """An empty string stands for an attribute that does not apply. Those beyond the limit on
+    their number are dropped from the end.
+    """
+    given = [(key, value) for key, value in attributes.items() if value != ""]
+    kept = given[: limits.attribute_count]
+    pieces: list[Piece] = []
+    ready = _name(name)
+    for key, value in kept:
+        if isinstance(value, Blank):
+            pieces += (Blank.NONE, ready), (value, protobuf.text(1, key))
+            ready = b""
+        else:
+            ready += _attribute(key, value, limits.attribute_length)
+    if dropped := len(given) - len(kept):
+        ready += protobuf.integer(10, dropped)
+    ready += _STATUS_ERROR if attributes.get("error.type") else _STATUS_UNSET
+    return [*pieces, (Blank.NONE, ready)]
 
 
 @lru_cache(maxsize=1024)
