@@ -2,8 +2,10 @@
 
 import heapq
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from telemetry.events import OTHER, Counter, Work
 
@@ -35,18 +37,16 @@ class SeriesBudget(Struct):
         An evicted series is not returned again, so pass `may_evict` only if the result before
         this one reached its reader.
         """
-        increments = {
-            name: _increment(self.seen.get(name, _NOTHING), total)
-            for name, total in totals.items()
-            if total != self.seen.get(name, _NOTHING)
-        }
-        for name, increment in increments.items():
-            self.seen[name] = self.seen.get(name, _NOTHING) + increment
+        increments, seen = {}, self.seen
+        for name, total in totals.items():
+            if total != (before := seen.get(name, _NOTHING)):
+                increments[name], seen[name] = _advance(before, total)
         self._score(increments, _DECAY if may_evict else 1)
         self._assign(increments, may_evict)
-        for name, increment in increments.items():
-            owner = name if name in self.holders else OTHER
-            self.series[owner] = self.series.get(owner, _NOTHING) + increment
+        for name in self.holders & increments.keys():
+            self.series[name] = self.series.get(name, _NOTHING) + increments.pop(name)
+        if increments:
+            self.series[OTHER] = _sum([self.series.get(OTHER, _NOTHING), *increments.values()])
         published = [*sorted(self.holders), OTHER]
         return {name: self.series[name] for name in published if name in self.series}
 
@@ -109,13 +109,28 @@ class CounterSeries(Struct):
         }
 
 
-def _increment(before: Work, now: Work) -> Work:
-    return Work(
-        launches=max(now.launches - before.launches, 0),
-        bytes=max(now.bytes - before.bytes, 0),
-        timed=max(now.timed - before.timed, 0),
-        estimated=max(now.estimated - before.estimated, 0),
-        in_graphs=max(now.in_graphs - before.in_graphs, 0),
-        time_ns=None if now.time_ns is None else max(now.time_ns - (before.time_ns or 0), 0),
-        timed_in_graphs=max(now.timed_in_graphs - before.timed_in_graphs, 0),
-    )
+def _sum(works: list[Work]) -> Work:
+    """As `+` gives it, several times as fast."""
+    *counts, times, timed_in_graphs = zip(*map(astuple, works), strict=True)
+    known = [time_ns for time_ns in times if time_ns is not None]
+    figures: list[Any] = [*map(sum, counts), sum(known) if known else None, sum(timed_in_graphs)]
+    return Work(*figures)
+
+
+def _advance(before: Work, now: Work) -> tuple[Work, Work]:
+    """What was gained, and the total with it. A figure that has gone down gains nothing."""
+    gains = [
+        now.launches - before.launches,
+        now.bytes - before.bytes,
+        now.timed - before.timed,
+        now.estimated - before.estimated,
+        now.in_graphs - before.in_graphs,
+        (now.time_ns or 0) - (before.time_ns or 0),
+        now.timed_in_graphs - before.timed_in_graphs,
+    ]
+    if min(gains) >= 0 and now.time_ns is not None:
+        return Work(*gains), now
+    gained = Work(*[gain if gain > 0 else 0 for gain in gains])
+    if now.time_ns is None:
+        gained = replace(gained, time_ns=None)
+    return gained, before + gained

@@ -44,8 +44,9 @@ def unseal(contents: bytes) -> dict[str, bytes]:
     raise UnusableError("is damaged")
 
 
-def compress(encoded: bytes) -> bytes:
-    return zlib.compress(encoded, level=1)
+def compress(encoded: bytes, room: int) -> bytes:
+    """Deflating is half of what a save costs, so a part that fits `room` is only wrapped."""
+    return zlib.compress(encoded, level=0 if len(encoded) <= room else 1)
 
 
 def decode_part(part: bytes, kind: type[_State]) -> _State:

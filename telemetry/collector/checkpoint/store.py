@@ -25,6 +25,8 @@ Changes = Callable[[], Iterable[tuple[str, object]]]
 # A checkpoint takes at most this share of its segment's size, so the room for segments bounds both.
 _SHARE_OF_SEGMENT = 4
 _ALWAYS_ALLOWED_BYTES = 64 << 10
+# A part is left uncompressed if it is no larger than this, and there is room for so many like it.
+_SMALL_PART_BYTES, _SMALL_PARTS = 16 << 10, 64
 
 _State = TypeVar("_State")
 
@@ -127,7 +129,9 @@ class Checkpoints:
             self.keep(instance_id, part, state)
         if not checkpoint.unsaved:
             return
-        checkpoint.parts |= {part: compress(each) for part, each in checkpoint.unsaved.items()}
+        room = min(checkpoint.most_bytes // _SMALL_PARTS, _SMALL_PART_BYTES)
+        for part, encoded in checkpoint.unsaved.items():
+            checkpoint.parts[part] = compress(encoded, room)
         checkpoint.unsaved.clear()
         contents = seal(checkpoint.parts)
         try:

@@ -17,7 +17,7 @@ from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.exemplars import exemplars_of
 from telemetry.exporters.otlp.host_metrics import HostMetrics
 from telemetry.exporters.otlp.process_metrics import ProcessMetrics
-from telemetry.exporters.otlp.wire import Part, pack
+from telemetry.exporters.otlp.wire import LINGER_S, Part, pack
 from telemetry.exporters.point_board import PointBoard
 from telemetry.exporters.traces import Trace
 from telemetry.exporters.vitals import Vitals
@@ -105,6 +105,8 @@ class MetricSender:
             if not (self._due or self._ended.has_fresh or self._host.unsent):
                 with trio.move_on_at(self._ended.next_offer_at):
                     await self._sleeper.park()
+                if not self._closed:
+                    await trio.sleep(LINGER_S)
             if self._ended.has_fresh or self._closed:
                 await self._await_spans()  # No later export could count their losses.
             while processes := self._take_due():

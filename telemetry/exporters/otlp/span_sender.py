@@ -18,7 +18,7 @@ from telemetry.exporters.otlp.backlog.spool import Spool, spans_by_process
 from telemetry.exporters.otlp.backlog.spool_folder import SpoolFolder
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.halving import halve
-from telemetry.exporters.otlp.wire import Part
+from telemetry.exporters.otlp.wire import LINGER_S, Part
 from telemetry.exporters.span_budget import trace_maker
 from telemetry.exporters.traces import Trace
 
@@ -125,6 +125,8 @@ class SpanSender:
     async def _send_next(self, endpoint: Endpoint) -> None:
         if not (request := await self._backlog.next_request()):
             await self._backlog.changed()
+            if not self._closed:
+                await trio.sleep(LINGER_S)
             return
         try:
             answers = await self._deliver(endpoint, request.parts)

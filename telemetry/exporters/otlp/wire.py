@@ -14,6 +14,8 @@ INT64_MAX = 2**63 - 1
 # Uncompressed. Many servers refuse more than 4 MiB.
 MAX_REQUEST_BYTES = 3 * 2**20
 MAX_REQUEST_ITEMS = 2000
+# Batches come on a common beat. A sender that the first wakes waits this long for the others.
+LINGER_S = 0.025
 
 
 class Part(Struct, frozen=True):
