@@ -261,6 +261,12 @@ class Batch(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()  # Those that hold now, the worst first.
     cleared: tuple[FindingKey, ...] = ()  # All that held once, and do not now.
     flight: Flight = Flight()
+    stepped_ns: int = 0  # How far the wall clock has jumped since the process's `started_ns`.
+
+    @property
+    def until_ns(self) -> int:
+        """The end of its lifetime so far. An ended process may be read long after that."""
+        return self.process.started_ns + self.lifetime_ns + self.stepped_ns
 
 
 class Untraced(Struct, frozen=True):

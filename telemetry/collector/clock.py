@@ -10,6 +10,10 @@ def boot_ns() -> int:
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 
 
+def without_jitter(step_ns: int) -> int:
+    return step_ns if abs(step_ns) > _STEP_NS else 0
+
+
 def _measure_offset_ns() -> int:
     """The tightest of a few readings, since we may be descheduled in the middle of one."""
     readings = [(boot_ns(), time.time_ns(), boot_ns()) for _ in range(3)]
@@ -24,7 +28,5 @@ class UnixOffset:
         self._offset_ns = _measure_offset_ns()
 
     def refreshed_ns(self) -> int:
-        measured_ns = _measure_offset_ns()
-        if abs(measured_ns - self._offset_ns) > _STEP_NS:
-            self._offset_ns = measured_ns
+        self._offset_ns += without_jitter(_measure_offset_ns() - self._offset_ns)
         return self._offset_ns

@@ -6,7 +6,7 @@ import trio
 from msgspec.structs import replace
 
 from telemetry.collector.checkpoint.saved import PROCESS, Saved
-from telemetry.collector.clock import UnixOffset, boot_ns
+from telemetry.collector.clock import UnixOffset, boot_ns, without_jitter
 from telemetry.collector.continuity import Continuity, without_checkpoint
 from telemetry.collector.identity import Surroundings, describe_process
 from telemetry.collector.op_table import OpTable
@@ -125,6 +125,7 @@ class ProcessTotals:
             notes=tuple(map(exportable, reading.notes)),
             flight=flight,
             anew_ns=min(self._last.anew_ns, now_ns + to_unix_ns),
+            stepped_ns=without_jitter(self._started_ns + to_unix_ns - self.process.started_ns),
         )
         batch = self._continuity.continued(self._sharing.mark(batch, self._ops.labels), reading)
         self._last = replace(

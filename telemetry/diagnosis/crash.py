@@ -42,7 +42,7 @@ class Crash:
             kind="died_in_flight",
             severity="WARN" if held_up else "INFO",
             device_id=gpu,
-            since_ns=batch.process.started_ns + batch.lifetime_ns,
+            since_ns=batch.until_ns,
             sentence=f"{subject(batch)} was ended by a signal or by _exit while {work}{names}; no "
             "GPU fault was seen.",
             next_step="A watchdog or a person may have ended a hang: look at that work first."

@@ -63,7 +63,7 @@ def moment_of(batch: Batch) -> Moment:
 
 def unfinished_in(batch: Batch) -> list[Unfinished]:
     # An ended process's ages are as of its end, which is a little before its last batch.
-    end_ns = batch.process.started_ns + batch.lifetime_ns if batch.ended else batch.time_ns
+    end_ns = batch.until_ns if batch.ended else batch.time_ns
     return [
         Unfinished(device.id, max(0, end_ns - device.oldest_age_ns), device.oldest_suspects)
         for device in batch.devices

@@ -67,7 +67,7 @@ class ProcessNotices:
 
 def _hook_news(batch: Batch, told: _Told) -> Iterator[Notice]:
     # A collector may come long after the end.
-    time_ns = _end_ns(batch) if batch.ended else batch.time_ns
+    time_ns = batch.until_ns if batch.ended else batch.time_ns
     status = visibility.status(batch)
     is_chosen = status in ("tracing", "off")
     state = status, "" if is_chosen else batch.reason
@@ -85,7 +85,7 @@ def _hook_news(batch: Batch, told: _Told) -> Iterator[Notice]:
 
 def _finding(batch: Batch, change: Change) -> Notice:
     process, finding = batch.process, change.finding
-    time_ns = _end_ns(batch) if batch.ended else batch.time_ns
+    time_ns = batch.until_ns if batch.ended else batch.time_ns
     attributes: Attributes = {"gputap.finding.kind": finding.kind}
     if finding.device_id:
         attributes["hw.id"] = finding.device_id
@@ -122,11 +122,7 @@ def _end(batch: Batch) -> Notice:
     attributes |= {"gputap.events.lost": lost, "gputap.hook.state": visibility.status(batch)}
     work = f"kernels seen: {kernels:,}" if kernels or sees_all else "its kernels were not traced"
     message = f"{process.executable} (PID {process.pid}) ended; {work}; events lost: {lost:,}"
-    return Notice(process, _end_ns(batch), event, "INFO", message, attributes)
-
-
-def _end_ns(batch: Batch) -> int:
-    return batch.process.started_ns + batch.lifetime_ns
+    return Notice(process, batch.until_ns, event, "INFO", message, attributes)
 
 
 def _uid(process: Process, event: str) -> Attributes:

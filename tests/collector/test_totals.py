@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from telemetry.collector import clock
 from telemetry.collector.busy_time import BusyTime
 from telemetry.events import Work
+from telemetry.exporters.notices import ProcessNotices
 from telemetry.native_hook.bindings import c
 from tests.support.segment import SECOND
 
@@ -196,6 +197,23 @@ def test_times_are_unix_times_and_follow_a_step_of_the_wall_clock(
     assert after.begin_ns == pytest.approx(before.begin_ns - 3600 * SECOND, abs=10**6)
     assert after.end_ns - after.begin_ns == 70
     assert batch.time_ns >= batch.process.started_ns
+
+
+@pytest.mark.parametrize("step_s", [3600, -5, -3600])
+def test_the_end_is_logged_by_the_wall_clock_as_it_is_then(
+    make_segment, follow, monkeypatch, step_s
+):
+    segment = make_segment()
+    follower, real = follow(segment), time.time_ns
+    follower.batch()
+    monkeypatch.setattr(clock.time, "time_ns", lambda: real() + step_s * SECOND)
+    earliest_ns = time.time_ns()
+    segment.header.heartbeat_ns = clock.boot_ns()
+    segment.die()
+
+    *_, end = ProcessNotices().add(follower.batch())
+
+    assert earliest_ns - 10**6 <= end.time_ns <= time.time_ns() + 10**6
 
 
 def test_fills_add_up_and_stay_out_of_busy_time_and_the_kernels_histograms(make_segment, follow):

@@ -59,7 +59,7 @@ class Timeline:
         before, begin_ns = self._before.pop(instance_id, (None, batch.process.started_ns))
         end_ns = batch.time_ns
         if batch.ended:  # The batch comes when that is noticed.
-            end_ns = min(end_ns, batch.process.started_ns + batch.lifetime_ns)
+            end_ns = min(end_ns, batch.until_ns)
         end_ns = max(end_ns, begin_ns)
         tracks: dict[str, Track] = {}
         for device in batch.devices:
