@@ -52,21 +52,23 @@ async def _serve_until_signalled(
     service = Service(directory, settings, [FindingLog().add, _log_if_ended], web=web)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
-            await nursery.start(service.run, listener)
-            outlets = [service.delivery.destination] if service.delivery else []
-            outlets += [f"{url_of(web)}/metrics"] if web else []
-            if outlets:
-                _log.info("collecting from %s for %s", directory, " and ".join(outlets))
-            else:
-                _log.info(
-                    "collecting from %s; to export, set OTEL_EXPORTER_OTLP_ENDPOINT or --listen",
-                    directory,
-                )
+            await nursery.start(service.run, listener, lambda: _announce(directory, service, web))
             await anext(signals)
             service.watch.phase = "stopping"
             service.collector.stop()
     if service.delivery:
         _log.info("%s", describe_delivery(service.delivery))
+
+
+def _announce(directory: Path, service: Service, web: socket.socket | None) -> None:
+    outlets = [service.delivery.destination] if service.delivery else []
+    outlets += [f"{url_of(web)}/metrics"] if web else []
+    if outlets:
+        _log.info("collecting from %s for %s", directory, " and ".join(outlets))
+    else:
+        _log.info(
+            "collecting from %s; to export, set OTEL_EXPORTER_OTLP_ENDPOINT or --listen", directory
+        )
 
 
 def _first_of(error: BaseException) -> BaseException:
