@@ -11,6 +11,13 @@ def link_spans() -> None:
     Call it once, at start-up; further calls do nothing. It is harmless in a process that gputap
     does not trace. Where it cannot work, it logs a warning and changes nothing.
     """
-    from gputap._publisher import start
+    try:
+        from gputap._publisher import start
+    except ImportError as error:  # OpenTelemetry's API is the application's to bring.
+        import logging
 
-    start()
+        logging.getLogger("gputap").warning(
+            "GPU work will not be linked to spans (%s); install opentelemetry-sdk", error
+        )
+    else:
+        start()

@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import files
 
 import pytest
 
@@ -53,6 +55,26 @@ def test_an_application_can_link_its_spans_from_the_wheel(installed):
     assert f"{installed}/telemetry/native_hook/lib/libgputap_publisher.so" in maps.decode()
     (entry_points,) = installed.glob("*.dist-info/entry_points.txt")
     assert "[opentelemetry_instrumentor]" in entry_points.read_text()
+
+
+def test_the_dependencies_are_what_the_collector_imports(request):
+    root = request.config.rootpath
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    declared = project["dependencies"] + project["optional-dependencies"]["grpc"]
+    source = "\n".join(path.read_text() for path in (root / "telemetry").rglob("*.py"))
+    pattern = r"(?m)^ *(?:from ([\w.]+) import |import ([\w.]+)(?: as |$))"
+    imported = {"".join(groups) for groups in re.findall(pattern, source)}
+    ours = {"gputap", "telemetry", *sys.stdlib_module_names}
+    needed = {name.replace(".", "/") for name in imported if name.split(".")[0] not in ours}
+
+    provided = {}
+    for package in (each.partition(">")[0] for each in declared):
+        paths = {str(path) for path in files(package)}
+        provided[package] = {
+            name for name in needed if {f"{name}.py", f"{name}/__init__.py"} & paths
+        }
+    assert [package for package, modules in provided.items() if not modules] == []
+    assert needed.difference(*provided.values()) == set()
 
 
 @pytest.mark.parametrize("name", ["cuda", "hsa", "reader", "synth"])

@@ -68,3 +68,9 @@ def test_without_its_library_it_warns_and_changes_nothing(tmp_path):
 
     assert "GPU work will not be linked to spans" in done.stderr
     assert done.stdout == "asyncio.events\n"
+
+
+def test_without_opentelemetry_it_warns_and_the_application_runs_on():
+    done = python("import sys, gputap; sys.modules['opentelemetry'] = None; gputap.link_spans()")
+
+    assert done.stderr.endswith("install opentelemetry-sdk\n")
