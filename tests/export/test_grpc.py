@@ -85,9 +85,10 @@ async def test_a_refused_connection_ends_a_last_flush_at_once(caplog):
     assert "Connection refused; check the endpoint" in caplog.text
 
 
-async def test_a_header_that_grpc_cannot_carry_is_named_but_not_shown(grpc_receiver, caplog):
+@pytest.mark.parametrize("name", ["a!", "grpc-status", "connection"])
+async def test_a_header_that_grpc_cannot_carry_is_named_but_not_shown(grpc_receiver, caplog, name):
     with pytest.raises(GaveUpError):
-        await deliver(grpc_receiver.url, closing=True, headers={"a!": "hunter2"})
+        await deliver(grpc_receiver.url, closing=True, headers={name: "hunter2"})
     assert "cannot carry one of the OTLP headers" in caplog.text
     assert "hunter2" not in caplog.text
 

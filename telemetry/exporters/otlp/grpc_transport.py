@@ -34,6 +34,8 @@ _OPTIONS: dict[str, str | int] = {
 }
 # Our own timeout comes first, and so is never taken for the backend's DEADLINE_EXCEEDED.
 _DEADLINE_MARGIN_S = 0.1
+# gRPC keeps some names for itself, and grpcio raises a TypeError at those.
+_HEADER_NAME = re.compile(r"(?!grpc-|connection$)[a-z0-9_.-]+")
 
 
 class GrpcTransport:
@@ -109,12 +111,11 @@ def _metadata(target: Target) -> tuple[tuple[str, str | bytes], ...]:
     headers = {name: value for name, value in target.headers.items() if name != "user-agent"}
     if credentials := basic_credentials(target.endpoint):
         headers["authorization"] = f"Basic {credentials}"
-    if not all(
-        re.fullmatch(r"[a-z0-9_.-]+", name) and "\t" not in headers[name] for name in headers
-    ):
+    if not all(_HEADER_NAME.fullmatch(name) and "\t" not in headers[name] for name in headers):
         raise SetupError(
             "gRPC cannot carry one of the OTLP headers",
-            "use letters, digits and hyphens in names, and no tabs in values",
+            "use letters, digits and hyphens in names, no tabs in values, "
+            "and no header named connection or grpc-*",
         )
     return tuple(
         (name, value.encode() if name.endswith("-bin") else value)
