@@ -1,3 +1,4 @@
+import re
 import socket
 import time
 from email.utils import formatdate
@@ -35,6 +36,23 @@ async def test_retries_back_off_with_jitter_and_are_logged_once(receiver, autoju
         f"cannot export to {receiver.url}: HTTP 429; check the backend's load",
         f"exports of metrics to {receiver.url} succeed again",
     ]
+
+
+async def test_an_outage_that_turns_into_refusals_is_told_again(receiver, autojump_clock, caplog):
+    receiver.script = [Reply(503), Reply(401), Reply(503), Reply(401)]
+    async with endpoint_at(receiver.url) as endpoint:
+        assert [await endpoint.deliver(TEN_POINTS) for _ in range(2)] == [10, 10]
+    assert re.findall(r"HTTP (\d+)", caplog.text) == ["503", "401"]
+
+
+async def test_a_backend_that_comes_and_goes_is_told_of_once_a_minute(
+    receiver, autojump_clock, caplog
+):
+    receiver.script = [Reply(429), Reply()] * 20 + [Reply(503)] * 10
+    async with endpoint_at(receiver.url) as endpoint:
+        for _ in range(21):
+            await endpoint.deliver(TEN_POINTS)
+    assert re.findall(r"HTTP \d+|again", caplog.text) == ["HTTP 429", "again", "HTTP 503", "again"]
 
 
 async def test_retry_after_is_honoured_in_both_forms_within_reason(receiver, autojump_clock):

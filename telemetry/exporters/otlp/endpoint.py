@@ -95,14 +95,14 @@ class Endpoint(trio.abc.AsyncResource):
     async def aclose(self) -> None:
         await self._transport.disconnect()
 
-    def _fail(self, problem: str) -> None:
-        self._health.failed(self._signal, self._target.origin, problem)
+    def _fail(self, problem: str, *, refused: bool = False) -> None:
+        self._health.failed(self._signal, self._target.origin, problem, refused=refused)
 
     def _settle(self, answer: Accepted | Refused, items: int) -> int:
         rejected = items if isinstance(answer, Refused) else min(max(answer.rejected, 0), items)
         self._health.count(self._signal, "refused" if rejected == items else "accepted")
         if rejected:
-            self._fail(f"{self._signal} refused: {describe(answer, self._secrets)}")
+            self._fail(f"{self._signal} refused: {describe(answer, self._secrets)}", refused=True)
         else:
             self._health.succeeded(self._signal, self._target.origin)
             if remark := quote(answer.message, self._secrets):
