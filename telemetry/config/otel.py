@@ -27,6 +27,7 @@ _EXPORTERS = values.choice(
 )
 _BOOLEAN = values.one_of({"true": True, "false": False})
 _MILLISECONDS = values.number(int, "whole milliseconds", 0, 2**31 - 1)
+_LEAST_LIKELY_TIMEOUT_S = 0.1
 _METRIC_SHAPE: dict[str, tuple[str, Parser]] = {
     "temporality": (
         f"{_PREFIX}METRICS_TEMPORALITY_PREFERENCE",
@@ -98,7 +99,11 @@ class OtelVariables:
 
     def connection(self, signal: str) -> Layer:
         """The rest of a Target's fields."""
-        fields = {"timeout_s": self._most_specific(signal, "TIMEOUT", _timeout_s)[1]}
+        name, timeout_s = self._most_specific(signal, "TIMEOUT", _timeout_s)
+        # The Python SDK reads this one as seconds, against the specification.
+        if isinstance(timeout_s, float) and timeout_s < _LEAST_LIKELY_TIMEOUT_S:
+            self.warn(name, f"is in milliseconds, so a request has {timeout_s:g} s; raise it")
+        fields = {"timeout_s": timeout_s}
         for key, parse in CONNECTION.items():
             if key not in ("endpoint", "protocol", "timeout_s"):
                 fields[key] = self._most_specific(signal, key.upper(), parse)[1]

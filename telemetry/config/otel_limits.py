@@ -9,9 +9,15 @@ _SIZE = values.number(int, "a whole number", 1, 2**31 - 1)
 _RATIO = values.number(float, "a fraction", 0, 1)
 _SAMPLERS = ("always_on", "always_off", "traceidratio")
 _SAMPLER = values.choice(*_SAMPLERS, *(f"parentbased_{name}" for name in _SAMPLERS))
+# The most that one of gputap's spans has.
+_FIXED_COUNTS = {"EVENT": 2, "LINK": 1}
 
 
 def span_limits(otel: OtelVariables) -> Limits:
+    for part, most in _FIXED_COUNTS.items():
+        name = f"OTEL_SPAN_{part}_COUNT_LIMIT"
+        if (limit := otel.read(name, _COUNT)) is not None and limit < most:
+            otel.warn(name, f"is not applied to gputap's spans, which have {most} at most")
     return Limits(
         **_attributes(otel, "SPAN"),
         **_sizes(otel, "BSP"),
@@ -42,7 +48,7 @@ def _sizes(otel: OtelVariables, processor: str) -> dict[str, int | None]:
 
 
 def _sample_ratio(otel: OtelVariables) -> float | None:
-    # gputap's traces have no parent, so a parent-based sampler leaves the choice to its root.
+    # It is asked only of traces with no parent, where a parent-based sampler leaves it to its root.
     match (otel.read("OTEL_TRACES_SAMPLER", _SAMPLER) or "").removeprefix("parentbased_"):
         case "always_off":
             return 0.0

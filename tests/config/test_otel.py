@@ -81,6 +81,12 @@ def test_standard_variables_are_read_as_the_specification_says():
         ("OTEL_TRACES_SAMPLER", "jaeger_remote", True, True, True),
         ("OTEL_BSP_MAX_QUEUE_SIZE", "0", True, True, True),
         ("OTEL_ATTRIBUTE_COUNT_LIMIT", "-1", True, True, True),
+        ("OTEL_SPAN_EVENT_COUNT_LIMIT", "1", True, True, True),
+        ("OTEL_SPAN_EVENT_COUNT_LIMIT", "2", True, True, False),
+        ("OTEL_SPAN_LINK_COUNT_LIMIT", "0", True, True, True),
+        ("OTEL_SPAN_LINK_COUNT_LIMIT", "1", True, True, False),
+        (f"{OTLP}TIMEOUT", "10", True, True, True),
+        (f"{OTLP}TIMEOUT", "100", True, True, False),
     ],
 )
 def test_no_standard_variable_stops_the_command(caplog, name, value, metrics, spans, warns):
