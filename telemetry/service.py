@@ -148,7 +148,9 @@ class Service:
         self, batches: trio.MemoryReceiveChannel[Batch], exporters: list[_Exporter]
     ) -> None:
         metrics = self._settings.metrics
-        gauge_interval_s = metrics.interval_s if metrics else _GAUGE_INTERVAL_S
+        gauge_interval_s = (
+            max(metrics.interval_s, BATCH_INTERVAL_S) if metrics else _GAUGE_INTERVAL_S
+        )
 
         async def export(item: Batch | HostGauges) -> None:
             if self._shelf and isinstance(item, Batch):

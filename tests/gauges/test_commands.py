@@ -88,3 +88,10 @@ async def test_nvml_is_not_loaded_unless_gauges_are_exported(nvml, gputap, recei
     run = gputap.start_run(["sleep", "2"], env=exporting(receiver) | variables)
     assert (await trio.to_thread.run_sync(gputap.finish, run)).returncode == 0
     assert nvml.pids("load") == []
+
+
+async def test_an_interval_of_zero_does_not_hammer_the_driver(nvml, gputap, receiver):
+    gputap.start("collect", env=exporting(receiver) | {"OTEL_METRIC_EXPORT_INTERVAL": "0"})
+    await until(lambda: len(received(receiver, "hw.power")) >= 4)
+    first, *_, last = received(receiver, "hw.power")
+    assert last.time_unix_nano - first.time_unix_nano > 10**9
