@@ -262,6 +262,7 @@ class Batch(Struct, frozen=True):
     cleared: tuple[FindingKey, ...] = ()  # All that held once, and do not now.
     flight: Flight = Flight()
     stepped_ns: int = 0  # How far the wall clock has jumped since the process's `started_ns`.
+    lost_earlier: dict[str, int] = {}  # The part of `lost` that earlier collectors had seen.
 
     @property
     def until_ns(self) -> int:

@@ -124,6 +124,7 @@ class ProcessTotals:
             events=self._reader.events(self._ops.labels, device_ids, to_unix_ns),
             notes=tuple(map(exportable, reading.notes)),
             flight=flight,
+            lost_earlier=self._earlier.lost,
             anew_ns=min(self._last.anew_ns, now_ns + to_unix_ns),
             stepped_ns=without_jitter(self._started_ns + to_unix_ns - self.process.started_ns),
         )

@@ -36,7 +36,7 @@ class SelfWatch:
 
     def add(self, batch: Batch) -> None:
         instance_id, self._heard_at = batch.process.instance_id, trio.current_time()
-        _, before = self._running.pop(instance_id, (0.0, {}))
+        _, before = self._running.pop(instance_id, (0.0, batch.lost_earlier))
         for cause, count in batch.lost.items():
             self._lost[cause] += max(count - before.get(cause, 0), 0)
         if not batch.ended:

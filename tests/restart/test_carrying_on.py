@@ -203,7 +203,8 @@ def test_an_ended_process_comes_again_with_the_same_final_values(make_segment, s
 
     again = start(segment, tenants=shared_gpu()).export()
 
-    assert again == replace(first, time_ns=again.time_ns, events=[], events_before=3)
+    history = {"events": [], "events_before": 3, "lost_earlier": first.lost}
+    assert again == replace(first, time_ns=again.time_ns, **history)
 
 
 def test_an_exporters_part_outlasts_a_collector_that_has_no_use_for_it(make_segment, start):

@@ -146,3 +146,27 @@ async def test_collect_pushes_its_own_metrics_with_no_workload_and_run_does_not(
 
     gputap.start("collect", env=variables)
     await until(lambda: {"process.cpu.time", "gputap.collector.lag"} <= own_metrics(receiver))
+
+
+def test_a_restart_does_not_count_earlier_losses_as_its_own(gputap):
+    program = synthetic_program("""
+        for _ in range(2):
+            launch(20_000)
+            print()
+            input()
+    """)
+    workload = gputap.spawn(program, env={"GPUTAP_SEGMENT_MIB": "1", "GPUTAP_LEVEL": "full"})
+
+    def losses():
+        workload.stdout.readline()
+        collector = listening(gputap)
+        eventually(lambda: bool(values(scrape(collector), LAUNCHES)))
+        text = scrape(collector)
+        collector.terminate()
+        collector.wait()
+        print(file=workload.stdin, flush=True)
+        names = "gputap_events_lost_total", "gputap_collector_events_lost_total"
+        return [values(text, name, "gputap_loss_cause")["ring_full"] for name in names]
+
+    (_, first), (whole, second) = losses(), losses()
+    assert 0 < first < whole == first + second
