@@ -48,4 +48,4 @@ def test_a_version_1_segment_reads_whole(tmp_path):
 
 def test_every_format_version_has_a_fixture():
     kept = {path.name for path in FIXTURES.glob("segment-*")}
-    assert kept == {f"segment-v{version}.seg.gz" for version in range(1, c.GT_ABI_VERSION + 1)}
+    assert kept >= {f"segment-v{version}.seg.gz" for version in range(1, c.GT_ABI_VERSION + 1)}

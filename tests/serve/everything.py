@@ -12,7 +12,7 @@ from telemetry.exporters.keeper import Forgetful
 from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.prometheus.shelf import Shelf
 from telemetry.exporters.self_watch import SelfWatch
-from tests.export.batches import batch, busy_device
+from tests.export.batches import GPU, batch, busy_device
 
 LOST = {"ring_full": 1}
 
@@ -31,6 +31,8 @@ def own_points():
 
 
 def all_points():
-    totals = batch(busy_device(), lost=LOST, collectives=frozenset(["gemm"]))
+    totals = batch(
+        busy_device(), lost=LOST, collectives=frozenset(["gemm"]), cleared=(("stuck", GPU),)
+    )
     gpu = GpuGauges("id", "vendor", "model", dict.fromkeys(get_args(Gauge), 1), {"die": 1}, "up")
     return [*ProcessPoints().update(totals), *gauge_points(gpu), *own_points()]
