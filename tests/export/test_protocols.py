@@ -108,4 +108,5 @@ async def test_a_collector_that_is_told_to_stop_does_not_wait_for_its_backend(
     assert done.returncode == 0
     report = done.stderr.splitlines()[-1]
     assert "sent 0 metric points and 0 spans" in report
-    assert "not delivered: 6 spans, 2 log records, the latest totals of 1 process" in report
+    assert "not delivered: 2 log records, the latest totals of 1 process" in report
+    assert "still to send: 6 spans" in report  # The next collector has the request on its way.
