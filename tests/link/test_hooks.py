@@ -28,10 +28,11 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("link")
     for name, flag in MODELS.items():
         compile_c(folder / f"{name}.so", HERE / "publisher.c", flag, "-shared", "-fPIC")
-    sources = [HERE / "launcher.c", SOURCES / "synth/synth.c", *CORE]
+    sources = [SOURCES / "synth/synth.c", *CORE]
     whole = compile_c(folder / "whole.o", *sources, "-O0", "-r", "-nostdlib", "-Wl,--as-needed")
-    compile_c(folder / "launcher", whole, "-rdynamic")
-    compile_c(folder / "publishing", whole, HERE / "publisher.c", "-rdynamic")
+    compile_c(folder / "launcher", whole, HERE / "launcher.c", "-rdynamic")
+    compile_c(folder / "publishing", whole, HERE / "launcher.c", HERE / "publisher.c", "-rdynamic")
+    compile_c(folder / "slow_fork", whole, HERE / "slow_fork.c")
     return folder
 
 
@@ -54,6 +55,12 @@ def test_any_publisher_is_read_even_while_the_loader_is_busy(built, model, when)
     done = trace([*program, when, "records", built / "slow.so"], "full", timeout=20)
 
     assert parents_of(done) == [(0, 0)] * 5 + [(2, 2), (3, 3)]
+
+
+def test_no_publisher_is_looked_for_during_a_fork_however_long(built):
+    done = trace([built / "slow_fork"])
+
+    assert (done.returncode, done.batch.level) == (0, "light")
 
 
 @pytest.mark.parametrize("route", ["1", "doorbell"])

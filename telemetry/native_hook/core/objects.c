@@ -46,6 +46,16 @@ void gt_hold_objects(void (*work)(uint64_t, void *), void *argument)
     gt_objects_after_fork();
 }
 
+bool gt_try_holding_objects(void (*work)(uint64_t, void *), void *argument)
+{
+    if (!depth && !(locked = pthread_mutex_trylock(&fork_lock) == 0))
+        return false;
+    depth++;
+    gt_hold_objects(work, argument);
+    gt_objects_after_fork();
+    return true;
+}
+
 struct search {
     bool (*visit)(const gt_object *, void *);
     void *argument;

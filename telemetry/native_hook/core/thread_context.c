@@ -154,7 +154,8 @@ void gt_find_publishers(uint64_t patience_ns)
     while (!gt_load_acquire(&enlisting) && gt_load(&gt_publisher_count) < MAX_PUBLISHERS &&
            tried_count < GT_COUNT(tried)) {
         bool found = false;
-        gt_hold_objects(look, &found);
+        while (!gt_try_holding_objects(look, &found) && gt_now_ns() < until_ns)
+            gt_sleep_ns(100 * GT_MICROSECOND);
         if (!found)
             return;
         gt_store(&enlisting, true);
