@@ -1,8 +1,10 @@
 """A fault is named with its suspects, and an ordinary end is not taken for one."""
 
+import os
 import re
 import signal
 import sys
+import time
 
 import pytest
 
@@ -39,6 +41,23 @@ def test_a_fault_is_named_with_the_launch_that_had_not_ended(rig, how):
     assert (fault.device_id, fault.severity) == (job.gpu.id, "ERROR")
     assert fault.evidence["error.type"] == "CUDA_ERROR_ILLEGAL_ADDRESS"
     assert suspects_of(fault) == (["gather"], True)
+
+
+def test_launch_blocking_that_was_set_too_late_for_the_driver_blames_no_innocent(rig):
+    def scenario(cuda):
+        cuda.use()
+        cuda.get("cuMemAlloc", 1024)
+        os.environ["CUDA_LAUNCH_BLOCKING"] = "1"
+        innocent = cuda.loaded_kernel("innocent")
+        module = cuda.get("cuModuleLoadData", b"1000 faults")
+        cuda.launch(cuda.get("cuModuleGetFunction", module, b"gather"))
+        time.sleep(0.3)
+        return cuda.attempt("cuLaunchKernel", innocent, 1, 1, 1, 32, 1, 1, 0, 0, 0, 0)
+
+    with watch(rig, scenario) as job:
+        assert job.to_the_end() == "700\n"
+
+    assert suspects_of(job.findings["device_fault"]) == (["gather"], True)
 
 
 def leaves_work(cuda):

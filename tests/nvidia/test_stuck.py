@@ -123,6 +123,21 @@ def test_idle_streams_and_a_deep_queue_that_moves_are_not_stuck(rig):
     assert 2 <= queries < 20
 
 
+@pytest.mark.parametrize("level", ["light", "full"])
+def test_a_slow_exit_is_not_blamed_on_a_launch_that_ends_meanwhile(cupti, level):
+    def scenario(cuda):
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc.sleep, ctypes.c_void_p(3), None)
+        cuda.use()
+        cuda.launch(cuda.loaded_kernel("innocent", 600 * MS))
+        time.sleep(0.2)
+
+    with watch(cupti, scenario, level=level, stuck_after_s=2) as job:
+        job.to_the_end()
+
+    assert not job.ever, job.ever
+
+
 @pytest.mark.parametrize("act", ["capture", "destroy"])
 def test_a_probe_does_no_harm_to_what_begins_while_it_is_in_the_driver(rig, act):
     def scenario(cuda, act):

@@ -1,6 +1,7 @@
 #include "driver.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "core/objects.h"
 #include "next_dlsym.h"
@@ -11,6 +12,7 @@ enum {
 };
 
 struct gt_driver gt_driver;
+static bool launches_block;
 
 static CUresult not_supported(void)
 {
@@ -56,9 +58,17 @@ bool gt_start_tracing(void)
     GT_KEEP_ERRNO;
     if (!adopt_driver())
         return false; /* The program's call will fail too. */
+    /* Now, since the driver has read it and ignores a later change. */
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    gt_store(&launches_block, blocking && blocking[0] == '1');
     gt_start("cuda", SAMPLE_COST_NS);
     gt_store_release(&decided, true);
     return gt_active();
+}
+
+bool gt_launches_block(void)
+{
+    return gt_load(&launches_block);
 }
 
 struct gt_pointer gt_pointer(CUdeviceptr address)

@@ -23,6 +23,9 @@ static inline bool gt_tracing(void)
     return gt_likely(gt_active()) || gt_start_tracing();
 }
 
+/* Whether each launch returns only once it has ended. */
+bool gt_launches_block(void);
+
 /* What the driver knows of an address. The type is 0 for memory that it has never seen. */
 struct gt_pointer {
     CUmemorytype type;

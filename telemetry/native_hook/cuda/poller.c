@@ -147,6 +147,7 @@ static void stop(void)
     /* A thread that is stuck in the driver must not keep the program from ending. */
     struct timespec deadline = gt_a_second_from_now();
     gt_store(&stopped, true);
+    gt_watch_stop();
     for (struct gt_context *context = gt_all_contexts(); context; context = context->next) {
         if (pthread_mutex_timedlock(&context->polling, &deadline) == 0) {
             look(context, LAST_PATIENCE_NS);

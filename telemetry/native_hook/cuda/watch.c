@@ -1,7 +1,5 @@
 #include "watch.h"
 
-#include <stdlib.h>
-
 #include "core/flight.h"
 #include "poller.h"
 #include "probes.h"
@@ -29,16 +27,7 @@ struct round {
 
 /* Over all streams. */
 static uint64_t nothing_given_ns, nothing_finished_ns;
-
-bool gt_launches_block(void)
-{
-    static uint8_t answer; /* Plus one. */
-    if (!gt_load(&answer)) {
-        const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
-        gt_store(&answer, 1 + (blocking && blocking[0] == '1'));
-    }
-    return gt_load(&answer) - 1;
-}
+static bool stopped;
 
 void gt_watch_withdraw(struct gt_stream *stream)
 {
@@ -158,6 +147,8 @@ static void show(struct gt_stream *stream, void *argument)
 
 static void look(uint64_t elapsed_ns)
 {
+    if (gt_load(&stopped))
+        return;
     struct round round = {.elapsed_ns = gt_min(elapsed_ns, GT_LONGEST_LOOK_NS)};
     gt_each_working_stream(compare, &round);
     nothing_given_ns = round.any_given_work ? 0 : nothing_given_ns + round.elapsed_ns;
@@ -172,4 +163,9 @@ static void look(uint64_t elapsed_ns)
 void gt_watch_start(void)
 {
     gt_on_beat(look);
+}
+
+void gt_watch_stop(void)
+{
+    gt_store(&stopped, true);
 }

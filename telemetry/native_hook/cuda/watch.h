@@ -43,11 +43,10 @@ struct gt_stream;
 
 /* May be called again. */
 void gt_watch_start(void);
+/* For when nobody will see a timer end any more. What has been shown stays as it is. */
+void gt_watch_stop(void);
 
 /* Takes back what was shown of a stream that has moved. Needs the streams' lock. */
 void gt_watch_withdraw(struct gt_stream *stream);
-
-/* Whether each launch returns only once it has ended. */
-bool gt_launches_block(void);
 
 #endif

@@ -59,6 +59,8 @@ API cuDriverGetVersion(int *version)
     return CUDA_SUCCESS;
 }
 
+bool launches_block;
+
 API cuInit(unsigned flags)
 {
     linger("STUB_INIT_WAITS");
@@ -68,6 +70,7 @@ API cuInit(unsigned flags)
     if (initialised_by)
         return CUDA_SUCCESS;
     initialised_by = getpid();
+    launches_block = getenv("CUDA_LAUNCH_BLOCKING");
     for (const char *c = getenv("CUDA_VISIBLE_DEVICES") ?: "0,1,2"; *c; c++)
         if (*c != ',')
             visible[visible_count++] = *c - '0';

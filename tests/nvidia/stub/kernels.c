@@ -155,7 +155,7 @@ API cuLaunchKernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned
         gt_sleep_ns(20 * GT_MILLISECOND); /* So that it is the last to return. */
         lock_driver();
     }
-    if (runs && (f->blocking || getenv("CUDA_LAUNCH_BLOCKING"))) {
+    if (runs && (f->blocking || launches_block)) {
         wait_for_stream(find_stream(stream));
         result = result ?: find_stream(stream)->context->fault;
     }

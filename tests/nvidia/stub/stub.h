@@ -95,5 +95,6 @@ CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream, b
 
 /* For calls that a capture in global mode forbids to every thread that is not relaxed. */
 bool breaks_capture(void);
+extern bool launches_block;
 
 #endif
