@@ -3,12 +3,14 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -173,12 +175,15 @@ static bool is_on_filesystem_of(const struct stat *status, const char *path)
     return stat(path, &other) == 0 && other.st_dev == status->st_dev;
 }
 
-/* A volume mounted for segments alone. Linux numbers a filesystem's root 1 or 2, which tells it
- * from one folder of a shared filesystem, mounted into a container. */
+/* A volume mounted for segments alone. The number of a filesystem's root tells it from one folder
+ * of a shared filesystem, mounted into a container. On tmpfs, 2 is only the first folder made. */
 static bool is_own_filesystem(const char *dir)
 {
     struct stat status;
-    return stat(dir, &status) == 0 && status.st_ino <= 2 &&
+    struct statfs filesystem;
+    if (stat(dir, &status) != 0 || statfs(dir, &filesystem) != 0)
+        return false;
+    return status.st_ino <= (filesystem.f_type == TMPFS_MAGIC ? 1 : 2) &&
            !is_on_filesystem_of(&status, "/dev/shm") && !is_on_filesystem_of(&status, "/tmp");
 }
 
