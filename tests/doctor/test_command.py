@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from telemetry.cli.doctor.directory import check_directory
+from telemetry.cli.doctor.directory import check_collector, check_directory
 from telemetry.cli.doctor.hooks import check_hooks
 from telemetry.config import Settings
 from telemetry.inject.environment import V1_TOOLS, hook_variables
@@ -17,6 +17,7 @@ from tests.doctor.reading import sections, told
 from tests.support import needs
 from tests.support.commands import synth
 from tests.support.tracing import GPUTAP
+from tests.testbed.programs import free_addresses
 
 HOOKS = hook_variables(Settings(), {})
 ROOT = Path(__file__).parents[2]
@@ -75,6 +76,47 @@ def test_doubtful_settings_are_named_and_no_secret_is(gputap):
     assert ("hunter2" in result.stdout, "SERVICE" in result.stdout) == (False, False)
 
 
+def test_a_collector_whose_exports_fail_is_a_failure(gputap):
+    url = f"http://{free_addresses(1)[0]}"
+    variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": url, "OTEL_METRIC_EXPORT_INTERVAL": "1000"}
+    collector = gputap.collector(env=variables)
+    gputap.finish(gputap.spawn(synth(1)))
+    assert any("cannot export" in line for line in collector.stderr)
+
+    words = told(check_collector(gputap.directory))
+
+    assert f"FAIL It has sent 0 metric points and 0 spans to {url}" in words
+    assert "Connection refused" in words
+
+
+@pytest.mark.parametrize(
+    ("prepare", "is_usable"),
+    [
+        ("true", True),
+        ("mkdir -p spool/spans-0", True),
+        ("touch spool", False),
+        ("ln -s nowhere spool", False),
+        ("mkdir spool; mount -t tmpfs -o ro none spool", False),
+        ("mkdir spool; touch spool/spans-0", False),
+        ("mkdir spool; ln -s .. spool/spans-0", False),
+        ("mkdir -p spool/spans-0; chown 54321 spool/spans-0", False),
+    ],
+)
+def test_what_is_said_of_a_spool_is_what_a_collector_finds(with_mounts, prepare, is_usable):
+    check = (
+        "from telemetry.cli.doctor.directory import *;"
+        "from telemetry.exporters.otlp.backlog.spool_folder import SpoolFolder;"
+        "files = set(Path().rglob('*')); print(check_spool(Path('spool')).outcome);"
+        "assert files == set(Path().rglob('*')); SpoolFolder('spool')"
+    )
+    script = f"cd $GPUTAP_DIR; {prepare}; {shlex.join([sys.executable, '-c', check])}"
+
+    result = with_mounts(f"export PYTHONPATH={shlex.quote(str(ROOT))}; {script}")
+
+    assert (result.stdout, result.returncode) == (("ok\n", 0) if is_usable else ("FAIL\n", 1))
+    assert is_usable or "for the spool" in result.stderr
+
+
 def test_a_directory_that_is_missing_or_has_a_planted_folder_fails(tmp_path):
     (tmp_path / str(os.geteuid())).symlink_to("/")
 
@@ -89,7 +131,7 @@ def test_a_directory_that_is_missing_or_has_a_planted_folder_fails(tmp_path):
     [
         ("ro", "", "cannot be used: Read-only", None),
         ("size=2m", "shared/segments", "FAIL No new process can be traced", 4096),
-        ("size=64m", "shared/segments", "The next gets 2.00 MiB of 8.00 MiB", 2 << 20),
+        ("size=64m", "first-folder", "The next gets 2.00 MiB of 8.00 MiB", 2 << 20),
         ("size=64m", "", "ok 64.0 MiB is left", 8 << 20),
     ],
 )

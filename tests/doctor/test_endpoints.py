@@ -12,6 +12,8 @@ from telemetry.exporters.otlp import proxies
 from tests.doctor.reading import sections, told
 from tests.export.gateway import PROTOCOLS, running_gateway, running_proxy
 from tests.export.receiver import Receiver, Reply
+from tests.support import needs
+from tests.support.tracing import GPUTAP
 from tests.testbed.programs import free_addresses
 
 both_transports = pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
@@ -58,6 +60,24 @@ def test_each_way_of_failing_is_told_apart(gateway, protocol):
     ]:
         assert (words := check(url, protocol)).startswith("FAIL")
         assert said in words
+
+
+@both_transports
+def test_an_unknown_host_and_a_missing_spool_are_named(gputap, protocol):
+    needs.root()
+    without_a_network = [needs.program("unshare", "util-linux"), "--net"]
+    variables = {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": "http://backend.invalid:4317",
+        "OTEL_EXPORTER_OTLP_PROTOCOL": protocol,
+        "GPUTAP_SPOOL_DIR": str(gputap.directory / "not" / "mounted"),
+        "no_proxy": "*",
+    }
+
+    result = gputap.finish(gputap.spawn([*without_a_network, *GPUTAP, "doctor"], variables))
+
+    said = sections(result)["Export"]
+    assert said.startswith("FAIL http://backend.invalid:4317")
+    assert "Fix: check the endpoint's host name. FAIL No spool can be kept" in said
 
 
 @both_transports

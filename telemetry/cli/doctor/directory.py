@@ -1,4 +1,4 @@
-"""Checks the segment directory and its collector, and leaves nothing behind in it."""
+"""Checks the segment directory, its collector and the spool, and leaves nothing behind."""
 
 import errno
 import os
@@ -26,7 +26,8 @@ def check_directory(directory: Path, settings: Settings) -> list[Check]:
     is_to_be_made = directory == Path(DEFAULT_DIR) and not os.path.lexists(directory)
     existing = directory.parent if is_to_be_made else directory
     try:
-        _try_writing(existing, is_to_be_made=is_to_be_made)
+        os.scandir(existing).close()
+        _try_writing(existing, directory / str(os.geteuid()))
     except OSError as error:
         is_missing = isinstance(error, FileNotFoundError)
         fix = "make it or mount it" if is_missing else "make it writable for this user"
@@ -45,10 +46,21 @@ def check_directory(directory: Path, settings: Settings) -> list[Check]:
     return checks
 
 
-def _try_writing(folder: Path, *, is_to_be_made: bool) -> None:
-    os.scandir(folder).close()
-    own = folder / str(os.geteuid())
-    if not is_to_be_made and os.path.lexists(own):
+def check_spool(spool: Path) -> Check:
+    """It takes no lock, which would stop a collector that starts meanwhile."""
+    from telemetry.exporters.otlp.backlog.spool_folder import own_folder_in  # Slow to import.
+
+    try:
+        _try_writing(spool if os.path.lexists(spool) else spool.parent, own_folder_in(spool))
+    except OSError as error:
+        text = f"No spool can be kept in {spool}: {error.strerror}."
+        return Check("FAIL", text, "set spool_dir to a writable directory.")
+    return Check("ok", f"Spans can wait in {spool}.")
+
+
+def _try_writing(folder: Path, own: Path) -> None:
+    """In this user's `own` folder; or if that is still to be made, in the `folder` above it."""
+    if os.path.lexists(own):
         if own.is_symlink() or own.stat().st_uid != os.geteuid():
             raise PermissionError(errno.EPERM, f"{own} is not this user's own folder")
         folder = own
@@ -86,7 +98,8 @@ def _taken(directory: Path) -> int:
 def _is_own_filesystem(folder: Path) -> bool:
     status = folder.stat()
     shared = [os.stat(path).st_dev for path in ("/dev/shm", "/tmp") if os.path.exists(path)]
-    return status.st_ino <= 2 and status.st_dev not in shared
+    root_number = 1 if _filesystem_of(folder) == "tmpfs" else 2
+    return status.st_ino <= root_number and status.st_dev not in shared
 
 
 def _filesystem_of(folder: Path) -> str | None:

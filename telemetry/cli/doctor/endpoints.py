@@ -1,9 +1,12 @@
 """Checks each endpoint that is set, and no other, with an empty export."""
 
+from pathlib import Path
+
 import trio
 from msgspec.structs import replace
 
 from telemetry.cli.doctor.check import Check
+from telemetry.cli.doctor.directory import check_spool
 from telemetry.config import Settings, Target
 
 
@@ -14,7 +17,8 @@ def check_endpoints(settings: Settings | None, timeout_s: float) -> list[Check]:
     spans = settings.traces if settings.exports_spans else None
     signals = {"metrics": settings.metrics, "spans": spans, "logs": settings.logs}
     if targets := {signal: target for signal, target in signals.items() if target}:
-        return trio.run(_check_all, targets, timeout_s)
+        spool = [check_spool(Path(settings.spool_dir))] if spans and settings.spool_dir else []
+        return trio.run(_check_all, targets, timeout_s) + spool
     hint = "To export, set OTEL_EXPORTER_OTLP_ENDPOINT, or give 'gputap collect' --listen."
     return [
         Check("note", "No endpoint is set, so nothing is sent.", "" if settings.listen else hint)

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator
 from logging.handlers import BufferingHandler
-from pathlib import Path
 
 from telemetry.cli.doctor.check import Check
 from telemetry.collector.levels import exceeds
@@ -60,12 +59,3 @@ def _mistakes(settings: Settings) -> Iterator[Check]:
             f"level is {settings.level}, but max_level is {settings.max_level}.",
             "lower the one or raise the other.",
         )
-    if settings.spool_dir and settings.exports_spans:
-        spool = Path(settings.spool_dir)
-        folder = spool if os.path.exists(spool) else spool.parent
-        if not (os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)):
-            yield Check(
-                "FAIL",
-                f"No spool can be kept in {spool}.",
-                "set spool_dir to a writable directory.",
-            )

@@ -39,12 +39,16 @@ class SpoolFile(Struct, frozen=True, gc=False, order=True):
         return -(-self.length // _BLOCK_BYTES) * _BLOCK_BYTES
 
 
+def own_folder_in(spool_dir: str | Path) -> Path:
+    """A volume that is mounted for the purpose is often open to all."""
+    return Path(spool_dir, f"spans-{os.geteuid()}")
+
+
 class SpoolFolder:
     """Holds the folder's lock. Raises SettingsError if it cannot be used."""
 
     def __init__(self, spool_dir: str) -> None:
-        # A folder of our own, since a volume that is mounted for the purpose is often open to all.
-        self.path = Path(spool_dir, f"spans-{os.geteuid()}")
+        self.path = own_folder_in(spool_dir)
         try:
             self._folder = _open_private(self.path)
         except BlockingIOError:
