@@ -48,7 +48,7 @@ SERVING = {"paged_attention": 60, "gemv_fp8": 35}
 JOBS = [
     ("llm-train-0", "0", (0, 71.2, 0.94, TRAINING)),
     ("llm-train-1", "1", (1, 71.2, 0.91, TRAINING)),
-    ("notebook-ana", "", (2, 38.5, 0, {})),
+    ("notebook-2", "", (2, 38.5, 0, {})),
     ("chat-api-7f9c4", "", (2, 24.1, 0.37, SERVING)),
 ]
 UNTRACED = "import os, sys; os.memfd_create('/dev/nvidia0'); sys.stdin.read()"
