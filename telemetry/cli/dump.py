@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
+from telemetry.cli.output_file import spare_inputs
 from telemetry.cli.progress import batches_with_progress
 from telemetry.cli.terminal import safe
 from telemetry.cli.wording import duration, plural
@@ -21,7 +22,6 @@ from telemetry.errors import ChoiceError, DirectoryError, SettingsError
 from telemetry.events import Process
 from telemetry.exporters.flight_recorder import History
 from telemetry.exporters.perfetto.trace import DEFAULT_LAST_S, Trace
-from telemetry.exporters.recording.frames import MAGIC
 from telemetry.exporters.recording.reader import open_recording
 
 _log = logging.getLogger("gputap")
@@ -29,6 +29,7 @@ _log = logging.getLogger("gputap")
 
 def main(arguments: Namespace) -> int:
     output = arguments.output or time.strftime("gputap-%Y%m%d-%H%M%S.pftrace")
+    spare_inputs(Path(output), arguments.config)
     if arguments.recording is not None:
         if arguments.pids or arguments.last:
             raise SettingsError("--from converts a whole recording; leave out --last and any PID")
@@ -97,10 +98,6 @@ def _fits(process: Process, wanted: str) -> bool:
 @contextmanager
 def _writing(name: str) -> Iterator[Trace]:
     try:
-        if os.path.isfile(name):
-            with open(name, "rb") as old:
-                if old.read(len(MAGIC)) == MAGIC:
-                    raise SettingsError(f"{name} is a recording; give --output another file")
         with open(name, "wb") as file:
             yield Trace(file)
     except OSError as error:

@@ -6,17 +6,18 @@ import os
 import struct
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from telemetry.cli.options import settings_from
+from telemetry.cli.output_file import spare_inputs
 from telemetry.cli.progress import Progress
 from telemetry.cli.report_content import content_of
 from telemetry.config import Settings
 from telemetry.diagnosis.across_nodes import AcrossNodes
 from telemetry.errors import RecordingError, SettingsError
 from telemetry.events import Batch
-from telemetry.exporters.recording.frames import MAGIC, Start
+from telemetry.exporters.recording.frames import Start
 from telemetry.exporters.recording.reader import Recording, open_recording
 from telemetry.exporters.report.page import render_page
 from telemetry.exporters.report.timeline import Timeline
@@ -30,6 +31,7 @@ def main(arguments: Namespace) -> int:
     output, settings = Path(arguments.output), settings_from(arguments)
     with ExitStack() as stack:
         given = [stack.enter_context(open_recording(name)) for name in arguments.recordings]
+        spare_inputs(output, arguments.config)
         _check_output(output)
         recordings = _distinct(given)
         progress = stack.enter_context(Progress())
@@ -86,13 +88,6 @@ def _read(
 
 def _check_output(path: Path) -> None:
     """Before the reading, which may take minutes."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as old:
-                if old.read(len(MAGIC)) == MAGIC:
-                    raise SettingsError(
-                        f"{path} is a recording, so it is not replaced; give --output another file"
-                    )
     try:
         if not os.path.lexists(path):
             path.touch()

@@ -17,12 +17,16 @@ from tests.report.jobs import rank
         ("good.rec notes.txt", "notes.txt is not a gputap recording"),
         ("good.rec absent.rec", "cannot read absent.rec"),
         ("good.rec --output good.rec", "good.rec is a recording, so it is not replaced"),
+        ("good.rec --output link", "link is a recording, so it is not replaced"),
+        ("good.rec --config my.yaml --output my.yaml", "my.yaml is the file of settings"),
         ("good.rec --output absent/page.html", "cannot write absent/page.html"),
     ],
 )
 def test_a_mistake_is_one_line_and_changes_no_file(gputap, tmp_path, arguments, reason):
     write_recording(tmp_path / "good.rec", rank(0, 50, seconds=2))
     (tmp_path / "notes.txt").write_text("Buy milk.\n")
+    (tmp_path / "my.yaml").write_text("level: light\n")
+    (tmp_path / "link").symlink_to("good.rec")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
 
     result = gputap("report", *arguments.split(), cwd=tmp_path)
