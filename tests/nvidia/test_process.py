@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -86,3 +87,26 @@ def test_what_was_made_at_level_off_is_known_once_the_level_rises(rig):
         (gpu,) = tracer.poll()[0].devices
     assert launches(gpu.kernels) == {"k": 3}
     assert gpu.memory["device"].live_bytes == 10
+
+
+@pytest.mark.parametrize("level", ["light", "full"])
+def test_lookups_made_while_walking_the_loaded_libraries_do_not_wait_for_our_threads(cupti, level):
+    """As threadpoolctl makes them."""
+
+    def scenario(cuda):
+        cuda.use()
+        cuda.launch(cuda.kernel("k"))
+        libc, waits_s = ctypes.CDLL(None), []
+
+        def visit(*_):
+            time.sleep(0.3)  # Our threads are now waiting for the list.
+            for _ in range(3):
+                began_s = time.monotonic()
+                libc["puts"]
+                waits_s.append(time.monotonic() - began_s)
+            return 1
+
+        libc.dl_iterate_phdr(ctypes.CFUNCTYPE(ctypes.c_int)(visit), None)
+        return waits_s
+
+    assert min(cupti.run(scenario, level=level).answer) < 0.9

@@ -5,24 +5,41 @@
 
 #include "core/producer.h"
 
-/* Keeps fork away from the lock inside dl_iterate_phdr, which a child inherits as it is. Programs
- * call dlsym and fork under locks of their own, so nobody waits for this one for long. */
-static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
-static GT_THREAD_LOCAL unsigned depth;
-static GT_THREAD_LOCAL bool locked;
+/* These keep fork away from the lock inside dl_iterate_phdr, which a child inherits as it is.
+ * Programs call dlsym and fork under locks of their own, so nobody waits for ours for long.
+ *
+ * Our threads have one to themselves. A program may call dlsym while it holds the loader's lock,
+ * and would otherwise wait for a thread of ours that is waiting for it. */
+static pthread_mutex_t for_program = PTHREAD_MUTEX_INITIALIZER, for_us = PTHREAD_MUTEX_INITIALIZER;
+static GT_THREAD_LOCAL struct hold {
+    unsigned depth;
+    bool locked;
+} programs_hold, our_hold;
+
+static void take(pthread_mutex_t *lock, struct hold *hold)
+{
+    if (hold->depth++ || (hold->locked = pthread_mutex_trylock(lock) == 0))
+        return;
+    struct timespec deadline = gt_a_second_from_now();
+    hold->locked = pthread_mutex_timedlock(lock, &deadline) == 0;
+}
+
+static void give_back(pthread_mutex_t *lock, struct hold *hold)
+{
+    if (--hold->depth == 0 && hold->locked)
+        pthread_mutex_unlock(lock);
+}
 
 void gt_objects_before_fork(void)
 {
-    if (depth++ || (locked = pthread_mutex_trylock(&fork_lock) == 0))
-        return;
-    struct timespec deadline = gt_a_second_from_now();
-    locked = pthread_mutex_timedlock(&fork_lock, &deadline) == 0;
+    take(&for_us, &our_hold);
+    take(&for_program, &programs_hold);
 }
 
 void gt_objects_after_fork(void)
 {
-    if (--depth == 0 && locked)
-        pthread_mutex_unlock(&fork_lock);
+    give_back(&for_program, &programs_hold);
+    give_back(&for_us, &our_hold);
 }
 
 struct job {
@@ -41,18 +58,17 @@ static int run_job(gt_object *first, size_t size, void *argument)
 void gt_hold_objects(void (*work)(uint64_t, void *), void *argument)
 {
     GT_KEEP_ERRNO;
-    gt_objects_before_fork();
+    take(&for_program, &programs_hold);
     dl_iterate_phdr(run_job, &(struct job){work, argument});
-    gt_objects_after_fork();
+    give_back(&for_program, &programs_hold);
 }
 
 bool gt_try_holding_objects(void (*work)(uint64_t, void *), void *argument)
 {
-    if (!depth && !(locked = pthread_mutex_trylock(&fork_lock) == 0))
+    if (pthread_mutex_trylock(&for_us) != 0)
         return false;
-    depth++;
-    gt_hold_objects(work, argument);
-    gt_objects_after_fork();
+    dl_iterate_phdr(run_job, &(struct job){work, argument});
+    pthread_mutex_unlock(&for_us);
     return true;
 }
 

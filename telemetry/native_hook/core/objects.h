@@ -15,7 +15,7 @@ typedef struct dl_phdr_info gt_object;
 /* Runs `work` while no object can come or go and no other thread is in here. `added` counts the
  * objects ever loaded. The rest of this file is only for use inside it. */
 void gt_hold_objects(void (*work)(uint64_t added, void *argument), void *argument);
-/* For work that can be put off. Returns false rather than wait for a fork or for another caller. */
+/* For our own threads. Returns false rather than wait for a fork, or for another of them. */
 bool gt_try_holding_objects(void (*work)(uint64_t added, void *argument), void *argument);
 
 /* For fork handlers. A child that was forked while objects were held could never load another. */

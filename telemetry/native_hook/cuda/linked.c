@@ -110,6 +110,12 @@ void gt_redirect_linked(void)
         gt_hold_objects(redirect, NULL);
 }
 
+void gt_try_redirecting_linked(void)
+{
+    if (gt_load(&started))
+        gt_try_holding_objects(redirect, NULL);
+}
+
 /* A child inherits the list's lock for good if a thread of its parent was reading the list, as
  * for an exception. So it stays away until it shows that it wants the driver. */
 void gt_redirect_before_lookup(void *handle)

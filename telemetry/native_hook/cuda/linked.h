@@ -11,6 +11,9 @@
 /* Redirects the objects loaded since the last call. With none, it takes two uncontended locks. */
 void gt_redirect_linked(void);
 
+/* The same, for a thread of ours that will try again. */
+void gt_try_redirecting_linked(void);
+
 /* The same, for a program that is about to look something up in `handle`. May change dlerror. */
 void gt_redirect_before_lookup(void *handle);
 

@@ -74,7 +74,7 @@ static bool work(void)
 
 static bool tick(void)
 {
-    gt_redirect_linked();
+    gt_try_redirecting_linked();
     pthread_mutex_lock(&lock);
     bool more = !gt_load(&exiting) && work();
     pthread_mutex_unlock(&lock);
