@@ -7,7 +7,7 @@ from telemetry.diagnosis.peers import Jobs
 from telemetry.diagnosis.rule import Node
 from telemetry.diagnosis.straggler import Straggler
 from telemetry.events import Batch
-from telemetry.findings import FindingKey
+from telemetry.findings import Finding, FindingKey
 
 _MOST_RANKS = 4096  # Each is compared with every other.
 
@@ -31,6 +31,14 @@ class AcrossNodes:
             del self._processes[instance_id]
         found = {finding.key: finding for finding in rule.examine(batch)}
         raised.update(found)
-        holding = {finding.key: finding for finding in batch.findings} | found
+        own = {finding.key: finding for finding in batch.findings}
+        if rule.has_judged_the_pace:  # The slowest of a node may itself wait for another node.
+            raised.update(key for key, finding in own.items() if _says_slow(finding))
+            own = {key: finding for key, finding in own.items() if not _says_slow(finding)}
+        holding = own | found
         cleared = raised.union(batch.cleared) - holding.keys()
         return replace(batch, findings=tuple(holding.values()), cleared=tuple(sorted(cleared)))
+
+
+def _says_slow(finding: Finding) -> bool:
+    return finding.evidence.get("gputap.straggler.cause") == "slow"

@@ -23,6 +23,10 @@ class Straggler:
         self._slow = Held()
         self._absent: Finding | None = None
 
+    @property
+    def has_judged_the_pace(self) -> bool:
+        return bool(self._peer and self._peer.window.is_full)
+
     def examine(self, batch: Batch) -> Iterator[Finding]:
         if not batch.collectives:
             return
