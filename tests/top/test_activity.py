@@ -1,5 +1,7 @@
 """Recent work, from two batches."""
 
+import re
+
 from msgspec.structs import replace
 
 from telemetry.cli.top.frame import plain_frame
@@ -17,6 +19,10 @@ def frame(before, after, **latest):
     board = StatusBoard()
     board.add(replace(batch(), devices=[before], traced_ns=100 * SECOND))
     board.add(replace(batch(), devices=[after], traced_ns=102 * SECOND, **latest))
+    return text_of(board)
+
+
+def text_of(board):
     picture = Picture("", Source(Activity(1, activities(board, 0))), [], [])
     return "\n".join(line.plain for line in plain_frame(picture, 100))
 
@@ -71,3 +77,20 @@ def test_a_graph_has_the_time_of_its_kernels_and_a_neighbours_time_is_marked():
     assert busy_and_state(text)[0] == "≤50%"
     assert row_of(text, "graph abc") == ["2", "≤1.00", "s", "100%", "250", "ms"]
     assert row_of(text, "inside") == ["20", "-", "-", "-"]
+
+
+def test_a_pod_gives_way_to_its_rank_however_wide_its_letters():
+    resource = {"k8s.pod.name": "训练" * 20 + "-abcde", "gputap.rank": 1234}
+
+    text = frame(gpu(0), gpu(1), process=replace(batch().process, resource=resource))
+
+    assert "…abcde #1234" in text
+
+
+def test_the_kernels_of_a_process_on_two_gpus_say_which_is_which():
+    board = StatusBoard()
+    for second, kernels in ((100, {}), (102, OLD)):
+        devices = [gpu(0, id=name, kernels=kernels) for name in ("GPU-aaaaaa", "GPU-bbbbbb")]
+        board.add(replace(batch(), devices=devices, traced_ns=second * SECOND))
+
+    assert re.findall(r"\) on …(\w+) · last", text_of(board)) == ["aaaaaa", "bbbbbb"]

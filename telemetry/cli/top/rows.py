@@ -9,6 +9,8 @@ from telemetry.exporters.activity import GpuActivity, ProcessActivity
 from telemetry.exporters.finding_rows import FindingRow
 from telemetry.findings import worst_first
 
+_ID_TAIL = 6
+
 
 class Row(NamedTuple):
     """A process on one of its GPUs. One that has used none has a row too."""
@@ -19,6 +21,10 @@ class Row(NamedTuple):
     @property
     def gpu_id(self) -> str:
         return self.gpu.status.id if self.gpu else ""
+
+    @property
+    def gpu_tail(self) -> str:
+        return f"…{safe(self.gpu_id)[-_ID_TAIL:]}"
 
     @property
     def findings(self) -> list[FindingRow]:
@@ -51,7 +57,8 @@ def key_of(entry: Entry) -> tuple[str, str]:
 
 def name_of(entry: Entry) -> str:
     who = entry if isinstance(entry, Untraced) else entry.process.status
-    return f"{safe(who.executable)[:15]} (PID {who.pid})"
+    where = f" on {entry.gpu_tail}" if isinstance(entry, Row) and entry.process.gpus[1:] else ""
+    return f"{safe(who.executable)[:15]} (PID {who.pid}){where}"
 
 
 def most_telling(entries: list[Entry]) -> Entry:

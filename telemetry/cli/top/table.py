@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from telemetry.cli.terminal import safe
@@ -23,7 +23,7 @@ _SQUEEZES = (
     *((_BAR, 10), (_WHERE, 22), (_BAR, 5), (_PROGRAM, 9), (_WHERE, 14), (_BAR, 0)),
     *((_PROGRAM, 7), (_WHERE, 9), (_WHERE, 0), ("Launches/s", 0), (_GPU, 0)),
 )
-_WIDEST_BAR, _ID_TAIL = 20, 6
+_WIDEST_BAR = 20
 _STATES = {"aside": "not traced", "no_kernels": "not traced", "untimed": "not timed"}
 
 
@@ -132,9 +132,9 @@ def _where(entry: Entry, width: int) -> str:
         return ""
     pod, rank = safe(entry.process.pod), entry.process.rank
     ending = "" if rank is None else f" #{rank}" if pod else f"rank {rank}"
-    if len(pod) > (room := max(width - len(ending), 3)):
-        tail = min(5, room // 2)
-        pod = f"{pod[: room - tail - 1]}…{pod[-tail:]}"
+    if cell_len(pod) > (room := max(width - len(ending), 3)):
+        tail = set_cell_size(pod[::-1], min(5, room // 2))[::-1]
+        pod = cut(pod, room - cell_len(tail)) + tail
     return pod + ending
 
 
@@ -148,7 +148,7 @@ def _cells(entry: Entry) -> dict[str, Cell]:
     }
     if isinstance(entry, Untraced) or not (gpu := entry.gpu):
         return cells
-    cells[_GPU] = f"…{safe(gpu.status.id)[-_ID_TAIL:]}", "blue"
+    cells[_GPU] = entry.gpu_tail, "blue"
     if entry.memory_bytes is not None:
         cells["Memory"] = size(entry.memory_bytes), ""
     if gpu.launches is not None:
