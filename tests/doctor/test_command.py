@@ -16,6 +16,7 @@ from telemetry.inject.environment import V1_TOOLS, hook_variables
 from tests.doctor.reading import sections, told
 from tests.support import needs
 from tests.support.commands import synth
+from tests.support.impatient import IMPATIENT
 from tests.support.tracing import GPUTAP
 from tests.testbed.programs import free_addresses
 
@@ -49,7 +50,7 @@ def test_a_bare_machine_is_no_failure_and_is_left_as_it_was(with_mounts):
 def test_wrong_settings_and_a_suspended_collector_fail_and_the_rest_is_checked(gputap):
     gputap.collector().send_signal(signal.SIGSTOP)
 
-    said = sections(gputap("doctor", env={"GPUTAP_LEVEL": "loud"}))
+    said = sections(gputap.finish(gputap.spawn([*IMPATIENT, "doctor"], {"GPUTAP_LEVEL": "loud"})))
 
     assert said["Settings"].startswith("FAIL GPUTAP_LEVEL")
     assert said["Collector"].startswith("FAIL There is a collector, but it does not answer")

@@ -10,6 +10,7 @@ import pytest
 
 from telemetry.collector.station import ACTIVITY_REQUEST, ask
 from tests.support import needs
+from tests.support.impatient import IMPATIENT
 from tests.support.tracing import wait_for
 from tests.top.workloads import in_pod, program, row_of, start, started
 
@@ -71,7 +72,7 @@ def test_a_collector_that_is_suspended_is_named(gputap):
     start(gputap, (0, b"gemm", {}))
     gputap.collector().send_signal(signal.SIGSTOP)
 
-    top = gputap.start("top", "--frames", 100)
+    top = gputap.spawn([*IMPATIENT, "top", "--frames", "100"])
 
     assert any("does not answer" in line for line in top.stdout)
     assert any(line.startswith("  gemm") for line in top.stdout)
