@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 import trio
 
+from telemetry.channels import pass_on
 from telemetry.collector.collect import BATCH_INTERVAL_S, Collector
 from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.gauges.worker_process import Worker
@@ -158,7 +159,7 @@ class Service:
             elif self._shelf and isinstance(item, HostGauges):
                 self._shelf.put_gauges(item, gauge_interval_s)
             for exporter in exporters:
-                await exporter.send(item)
+                await pass_on(exporter, item)
 
         nvidia = Worker()
         async with trio.open_nursery() as watching:

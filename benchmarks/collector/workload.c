@@ -69,6 +69,8 @@ int main(int count, char **arguments)
         ops[i] = kernel(device, first + i);
 
     uint64_t start_ns = gt_now_ns(), made = 0, timed = 0;
+    for (; !rate && made < names; made++) /* An idle process has a past. */
+        timed += launch(ops[made], queue, gt_now_ns(), GT_MICROSECOND);
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     while (made < most && poll(&input, 1, rate ? PAUSE_MS : -1) == 0) {
         uint64_t period_ns = GT_SECOND / rate;

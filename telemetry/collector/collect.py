@@ -9,6 +9,7 @@ from pathlib import Path
 
 import trio
 
+from telemetry.channels import pass_on
 from telemetry.collector.checkpoint.resume import Resumption
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.collectives import CollectiveMarker
@@ -214,7 +215,7 @@ class Collector:
                 batch = await collectives.mark(batch)
                 if self._taping:
                     self._tapes[id(batch)] = totals.tape_of(*segment.reader.take_tape())
-                await batches.send(batch)
+                await pass_on(batches, batch)
                 if ended or is_last:
                     return
                 await self._wait_for_next_batch(segment)

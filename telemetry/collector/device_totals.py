@@ -31,6 +31,7 @@ class DeviceTotals:
         self._earlier, self._latest = earlier, first
         self._model = exportable(first.model)
         self._work: dict[WorkKind, dict[str, Work]] = {kind: {} for kind in get_args(WorkKind)}
+        self._shown = self._copy_of_work()  # Batches share it for as long as nothing changes.
         self._busy = BusyTime(earlier.busy if earlier else None)
         self._has_ops = self._any_timed = self._any_untimed = False
         self._graph_nodes_inexact = self._bytes_inexact = False
@@ -56,10 +57,15 @@ class DeviceTotals:
         if not self._has_ops:
             return Interval()
         found = self._times.close_interval(self._index, unfinished, self._work, is_final=is_final)
+        if found.has_news:
+            self._shown = self._copy_of_work()
         self.awaited = found.awaited
         self._any_timed |= found.any_timed
         self._any_untimed |= found.any_untimed
         return found
+
+    def _copy_of_work(self) -> dict[WorkKind, dict[str, Work]]:
+        return {kind: names.copy() for kind, names in self._work.items()}
 
     def _with_earlier(self, reading: DeviceReading) -> DeviceReading:
         if not self._earlier:
@@ -110,9 +116,9 @@ class DeviceTotals:
         return Device(
             id=self.id,
             model=self._model,
-            kernels=self._work["kernel"].copy(),
-            graphs=self._work["graph"].copy(),
-            copies=cast("dict[Direction, Work]", self._work["copy"].copy()),
+            kernels=self._shown["kernel"],
+            graphs=self._shown["graph"],
+            copies=cast("dict[Direction, Work]", self._shown["copy"]),
             memory=reading.memory,
             busy_ns=self._busy.total_ns if knows_busy else None,
             busy_estimated=self._any_untimed or self._busy.total_ns > reading.busy_ns,

@@ -43,13 +43,15 @@ class Discovery:
         return found
 
     async def wait_for_news(self) -> None:
-        await trio.sleep_until(self._rested_at)
-        with trio.move_on_after(_RESCAN_S if self._is_watching else _RESCAN_UNWATCHED_S):
+        # On a whole second, when the collector wakes anyway.
+        rescan_s = _RESCAN_S - trio.current_time() % 1
+        with trio.move_on_after(rescan_s if self._is_watching else _RESCAN_UNWATCHED_S):
             if self._inotify is None:
                 await trio.sleep_forever()
             await trio.lowlevel.wait_readable(self._inotify)
             with suppress(BlockingIOError):
                 os.read(self._inotify, 1 << 16)
+        await trio.sleep_until(self._rested_at)
 
     def _watch(self, folder: Path) -> None:
         if self._inotify is None:

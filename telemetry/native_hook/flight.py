@@ -35,9 +35,12 @@ def read_flight(
     report: Any = ffi.new("struct gt_flight_report *")
     _native.gt_reader_flight(reader.handle, len(device_ids), ended, report)
     has_exited = report.life == c.GT_LIFE_EXITED
+    silent_ns = 0 if ended or has_exited else max(0, silent_ns)
+    if not (report.still_count or report.fault_count or report.in_flight_count):
+        return Flight(silent_ns)
     in_flight = report.in_flight[0 : report.in_flight_count]
     return Flight(
-        silent_ns=0 if ended or has_exited else max(0, silent_ns),
+        silent_ns=silent_ns,
         standstills=tuple(
             Standstill(
                 device_ids[each.device],

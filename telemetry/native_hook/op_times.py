@@ -43,6 +43,7 @@ class OpTime(Protocol):
 class Interval(Struct, frozen=True, gc=False):
     """See `gt_interval`."""
 
+    has_news: bool = False  # Some name's totals may have changed.
     awaited: int = 0
     estimated_ns: int = 0
     pending_ns: int = 0
@@ -113,7 +114,12 @@ class OpTimes:
                 timed_in_graphs,
             )  # fmt: skip
         return Interval(
-            found.awaited, found.estimated_ns, found.pending_ns, found.any_timed, found.any_untimed
+            found.work_count > 0,
+            found.awaited,
+            found.estimated_ns,
+            found.pending_ns,
+            found.any_timed,
+            found.any_untimed,
         )
 
     def figures(self) -> dict[int, Figures]:

@@ -159,6 +159,8 @@ class SegmentReader:
         self, ops: Mapping[int, OpLabel], device_ids: Sequence[str], to_unix_ns: int
     ) -> list[Event]:
         """The records that the last `read` kept."""
+        if not self._harvest.record_count:
+            return []
         return events_of(self._harvest, ops, device_ids, to_unix_ns)
 
     def _string(self, string: int) -> bytes:

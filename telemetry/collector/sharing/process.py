@@ -130,9 +130,11 @@ class ProcessSharing:
             await trio.sleep(self._roll_call_s)
             if takes_turns:
                 await self._tenants.hear_driver()
+        tenants = self._tenants
         for stay in working:
-            stay.neighbours, shared_ns = self._tenants.neighbours(stay.id, self._tenant, spell)
-            stay.vouched, _ = self._tenants.neighbours(stay.id, self._tenant, spell, vouched=True)
+            stay.neighbours, shared_ns = tenants.neighbours(stay.id, self._tenant, spell)
+            if stay.neighbours:
+                stay.vouched, _ = tenants.neighbours(stay.id, self._tenant, spell, vouched=True)
             stay.shared_ns += shared_ns
 
     def _set_slices_aside(self, readings: OpReadings) -> None:

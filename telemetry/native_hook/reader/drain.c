@@ -143,6 +143,7 @@ struct gt_turn gt_reader_drain(struct gt_reader *reader)
     pthread_mutex_lock(&reader->lock);
     gt_mapping_enter(&reader->mapping);
     struct gt_turn turn = take_turn(reader);
+    turn.times_all = gt_load(&gt_shared_header(reader)->level) == GT_LEVEL_FULL;
     gt_mapping_leave(&reader->mapping);
     pthread_mutex_unlock(&reader->lock);
     return turn;

@@ -9,6 +9,11 @@
 #define IDLE_PAUSE_NS_PER_RECORD 333
 #define LEAST_IDLE_PAUSE_NS (10 * GT_MILLISECOND)
 #define MOST_IDLE_PAUSE_NS (30 * GT_MILLISECOND)
+/* Below `full`, records are few by design. Once all rings have stayed all but empty for a while,
+ * the pause is longer, and rides out a burst of a million a second. */
+#define CALM_PAUSES 3
+#define CALM_FILL (1.0 / 256)
+#define CALM_AFTER_NS (5 * GT_SECOND)
 /* Never none, or adding and removing readers would not get the lock. */
 #define LEAST_PAUSE_NS (100 * GT_MICROSECOND)
 /* The share of a ring that may fill during a pause. The rest is for when we are not scheduled. */
@@ -18,14 +23,20 @@ struct gt_pump {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct gt_reader *readers;
+    uint64_t stirred_ns; /* When it last was not calm. */
     bool stopped;
 };
 
 struct gt_pump *gt_pump_new(void)
 {
-    struct gt_pump *pump = malloc(sizeof *pump);
-    if (pump)
-        *pump = (struct gt_pump){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, false};
+    struct gt_pump *pump = calloc(1, sizeof *pump);
+    if (pump) {
+        pthread_condattr_t monotonic;
+        pthread_condattr_init(&monotonic);
+        pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+        pthread_cond_init(&pump->changed, &monotonic);
+        pthread_mutex_init(&pump->lock, NULL);
+    }
     return pump;
 }
 
@@ -42,6 +53,8 @@ static double drain_all(struct gt_pump *pump)
         struct gt_turn turn = gt_reader_drain(reader);
         double capacity = reader->header.layout.records.capacity + 1.0;
         double fill = turn.caught_up ? turn.records / capacity : 1;
+        if (turn.times_all || fill > CALM_FILL)
+            pump->stirred_ns = gt_now_ns();
         fullest = fill > fullest ? fill : fullest;
     }
     return fullest;
@@ -55,7 +68,18 @@ static uint64_t idle_pause_ns(const struct gt_pump *pump)
         if (records) /* A hook that stood aside has no ring. */
             pause_ns = gt_min(pause_ns, records * IDLE_PAUSE_NS_PER_RECORD);
     }
-    return gt_max(pause_ns, LEAST_IDLE_PAUSE_NS);
+    bool is_calm = gt_now_ns() - pump->stirred_ns > CALM_AFTER_NS;
+    return gt_max(pause_ns, LEAST_IDLE_PAUSE_NS) * (is_calm ? CALM_PAUSES : 1);
+}
+
+/* Lets go of the lock meanwhile. A new reader cuts it short. */
+static void pause_for(struct gt_pump *pump, uint64_t ns)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    ns += until.tv_nsec;
+    until = (struct timespec){until.tv_sec + ns / GT_SECOND, ns % GT_SECOND};
+    pthread_cond_timedwait(&pump->changed, &pump->lock, &until);
 }
 
 void gt_pump_run(struct gt_pump *pump)
@@ -68,12 +92,9 @@ void gt_pump_run(struct gt_pump *pump)
             continue;
         }
         double fill = drain_all(pump);
-        uint64_t most_ns = idle_pause_ns(pump);
-        pthread_mutex_unlock(&pump->lock);
         pause_ns *= fill > TARGET_FILL / 2 ? TARGET_FILL / fill : 2;
-        pause_ns = gt_min(gt_max(pause_ns, LEAST_PAUSE_NS), most_ns);
-        gt_sleep_ns(pause_ns);
-        pthread_mutex_lock(&pump->lock);
+        pause_ns = gt_min(gt_max(pause_ns, LEAST_PAUSE_NS), idle_pause_ns(pump));
+        pause_for(pump, pause_ns);
     }
     pthread_mutex_unlock(&pump->lock);
 }
@@ -91,6 +112,7 @@ void gt_pump_add(struct gt_pump *pump, struct gt_reader *reader)
     pthread_mutex_lock(&pump->lock);
     reader->next_in_pump = pump->readers;
     pump->readers = reader;
+    pump->stirred_ns = gt_now_ns();
     pthread_cond_signal(&pump->changed);
     pthread_mutex_unlock(&pump->lock);
 }

@@ -189,6 +189,7 @@ struct gt_recent_copy gt_reader_copy_recent(struct gt_reader *reader, struct gt_
 struct gt_turn {
     uint64_t records;
     bool caught_up; /* With what the ring held when the turn began. */
+    bool times_all; /* Its hook is at GT_LEVEL_FULL. */
 };
 
 /* Folds what is in the ring, for a couple of milliseconds at most. */
