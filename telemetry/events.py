@@ -14,6 +14,10 @@ from telemetry.flight import Flight
 
 FORMAT_VERSION = 1
 
+# Between a process's batches. The second may be, while it is dormant and nothing changes.
+BATCH_INTERVAL_S, DORMANT_INTERVAL_S = 1.0, 5.0
+_DORMANT_AFTER_NS = 10_000_000_000
+
 # Stands for kernels or graphs that have no name, or no series of their own.
 OTHER = "_OTHER"
 # Stand for copies and fills among the names of kernels. No kernel's own name is two plain words.
@@ -263,6 +267,13 @@ class Batch(Struct, frozen=True):
     flight: Flight = Flight()
     stepped_ns: int = 0  # How far the wall clock has jumped since the process's `started_ns`.
     lost_earlier: dict[str, int] = {}  # The part of `lost` that earlier collectors had seen.
+
+    @property
+    def is_dormant(self) -> bool:
+        """It has launched nothing for a while, and waits for nothing."""
+        return bool(self.devices) and all(
+            gpu.quiet_ns >= _DORMANT_AFTER_NS and not gpu.oldest_age_ns for gpu in self.devices
+        )
 
     @property
     def until_ns(self) -> int:

@@ -10,7 +10,7 @@ import msgspec
 import trio
 
 from telemetry.channels import pass_on
-from telemetry.collector.collect import BATCH_INTERVAL_S, Collector
+from telemetry.collector.collect import Collector
 from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.gauges.worker_process import Worker
 from telemetry.collector.levels import LevelAnswer, LevelRequest
@@ -26,7 +26,7 @@ from telemetry.collector.station import (
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.diagnosis import Diagnosis
-from telemetry.events import Batch, Delivery
+from telemetry.events import BATCH_INTERVAL_S, DORMANT_INTERVAL_S, Batch, Delivery
 from telemetry.exporters.activity import Activity, activities
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.perfetto.dump_folder import DumpFolder
@@ -83,6 +83,7 @@ class Service:
             exponential=settings.histograms == "exponential",
             transient=transient,
             taping=record is not None,
+            dozing=not (transient or record) and _suits_dormancy(settings),
         )
         self.watch = SelfWatch(describe_collector(directory), self.delivery, BATCH_INTERVAL_S)
         self._flight = FlightRecorder(self.collector.recent.tape_of)
@@ -212,6 +213,11 @@ class Service:
         except (ValueError, msgspec.DecodeError, RecursionError):
             return LevelAnswer(refusal="it cannot read the request; use its release of gputap")
         return self.collector.change_levels(request, uid)
+
+
+def _suits_dormancy(settings: Settings) -> bool:
+    """Metrics go out with a batch."""
+    return not settings.metrics or settings.metrics.interval_s % DORMANT_INTERVAL_S == 0
 
 
 def _depth(settings: Settings) -> Depth:

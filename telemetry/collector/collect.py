@@ -14,6 +14,7 @@ from telemetry.collector.checkpoint.resume import Resumption
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.collectives import CollectiveMarker
 from telemetry.collector.discovery import Discovery
+from telemetry.collector.dormancy import Dormancy, until_beat_s
 from telemetry.collector.levels import (
     LevelAnswer,
     LevelRequest,
@@ -26,13 +27,12 @@ from telemetry.collector.recent_tapes import RecentTapes
 from telemetry.collector.segment_file import SegmentFile, remove_segment
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.errors import SegmentError
-from telemetry.events import Batch, Level
+from telemetry.events import BATCH_INTERVAL_S, DORMANT_INTERVAL_S, Batch, Level
 from telemetry.names import Demangler
 from telemetry.names.collectives import Collectives
 from telemetry.native_hook.reader import Depth, Pump
 from telemetry.native_hook.tape import Tape
 
-BATCH_INTERVAL_S = 1.0
 MAX_PROCESSES = 4096
 
 _MAX_COMPLAINTS = 100
@@ -45,7 +45,8 @@ class Collector:
     """With `level` or `overhead_budget`, it asks that of every process that it finds.
 
     With `transient`, no collector will come after, and it writes no checkpoints. With `taping`,
-    each batch has a tape of all its events, which must be fetched with `take_tape`.
+    each batch has a tape of all its events, which must be fetched with `take_tape`. With
+    `dozing`, a dormant process gets fewer batches.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class Collector:
         exponential: bool = False,
         transient: bool = False,
         taping: bool = False,
+        dozing: bool = False,
     ) -> None:
         self.tenants = Tenants()
         self.checkpoints = Checkpoints(directory)
@@ -74,6 +76,7 @@ class Collector:
         self._transient = transient
         self._taping = taping
         self._tapes: dict[int, Tape] = {}  # By the identity of batches on their way.
+        self._dormancy = Dormancy() if dozing else None
         self._pump = Pump()
         self._demangler = Demangler()
         self._stopping = trio.Event()
@@ -92,11 +95,14 @@ class Collector:
         """Send each process's batches until `stop`, then one more of each, and close `batches`."""
         async with batches, trio.open_nursery() as pumping:
             pumping.start_soon(trio.to_thread.run_sync, self._pump.run)
+            if self._dormancy:
+                pumping.start_soon(self._dormancy.watch)
             try:
                 await self._find_and_follow(batches, task_status)
             finally:
                 self._pump.stop()
                 await self._demangler.aclose()
+            pumping.cancel_scope.cancel()
 
     def stop(self) -> None:
         self._finding.cancel()
@@ -218,18 +224,21 @@ class Collector:
                 await pass_on(batches, batch)
                 if ended or is_last:
                     return
-                await self._wait_for_next_batch(segment)
+                await self._wait_for_next_batch(segment, is_dormant=batch.is_dormant)
         finally:
             del self._followed[instance_id]
             self._pump.remove(segment.reader)
             self.recent.retire(instance_id)
             segment.close(drained=ended and not self._transient)
 
-    async def _wait_for_next_batch(self, segment: SegmentFile) -> None:
-        # On a common beat, so that the collector wakes once for all its processes.
-        with trio.move_on_after(BATCH_INTERVAL_S - trio.current_time() % BATCH_INTERVAL_S):
-            # Once a batch, since the deadline is the workload's word.
-            if (change_ends_s := uphold_level(segment, self._level)) < BATCH_INTERVAL_S:
+    async def _wait_for_next_batch(self, segment: SegmentFile, *, is_dormant: bool) -> None:
+        # Once a batch, since the deadline is the workload's word.
+        change_ends_s = uphold_level(segment, self._level)
+        if self._dormancy and is_dormant and change_ends_s > DORMANT_INTERVAL_S:
+            await self._dormancy.doze(segment, self._stopping)
+            return
+        with trio.move_on_after(until_beat_s()):
+            if change_ends_s < BATCH_INTERVAL_S:
                 with trio.move_on_after(change_ends_s):
                     await self._stopping.wait()
                 uphold_level(segment, self._level)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import trio
 
-from telemetry.events import Batch, Delivery
+from telemetry.events import DORMANT_INTERVAL_S, Batch, Delivery
 from telemetry.exporters import vitals
 from telemetry.exporters.points import Point
 from telemetry.exporters.vitals import Vitals
@@ -29,7 +29,7 @@ class SelfWatch:
         self._delivery = delivery
         self._batch_interval_s = batch_interval_s
         self._started_ns, self._started_at = time.time_ns(), trio.current_time()
-        # By instance id: when its last batch came, and its losses then.
+        # By instance id: when its next batch is due, and its losses so far.
         self._running: dict[str, tuple[float, dict[str, int]]] = {}
         self._lost: Counter[str] = Counter()
         self._heard_at = self._started_at
@@ -40,7 +40,8 @@ class SelfWatch:
         for cause, count in batch.lost.items():
             self._lost[cause] += max(count - before.get(cause, 0), 0)
         if not batch.ended:
-            self._running[instance_id] = self._heard_at, batch.lost
+            interval_s = DORMANT_INTERVAL_S if batch.is_dormant else self._batch_interval_s
+            self._running[instance_id] = self._heard_at + interval_s, batch.lost
 
     def trouble(self) -> str | None:
         """What only a restart would mend. That is never a backend, nor any one workload."""
@@ -62,11 +63,11 @@ class SelfWatch:
 
     def _points(self) -> Iterator[Point]:
         now = trio.current_time()
-        oldest = min((heard_at for heard_at, _ in self._running.values()), default=now)
+        due_at = min((due_at for due_at, _ in self._running.values()), default=now)
         depths = (channel.statistics().current_buffer_used for channel in self.channels)
         yield from vitals.usage_points()
         yield Point(vitals.UPTIME, {}, now - self._started_at)
-        yield Point(vitals.LAG, {}, max(now - oldest - self._batch_interval_s, 0.0))
+        yield Point(vitals.LAG, {}, max(now - due_at, 0.0))
         yield Point(vitals.PROCESSES, {}, len(self._running))
         yield Point(vitals.BATCHES_WAITING, {}, sum(depths))
         for cause, count in self._lost.items():

@@ -11,6 +11,7 @@ from telemetry.exporters.summary import ProcessRow, describe
 
 # "Now" is this many batches long.
 _RECENT_BATCHES = 5
+_RECENT_NS = 4_500_000_000
 
 
 class GpuStatus(Struct, frozen=True):
@@ -55,6 +56,8 @@ class StatusBoard:
             return
         recent = self._recent.setdefault(instance_id, deque(maxlen=_RECENT_BATCHES + 1))
         recent.append(replace(batch, events=[]))
+        while len(recent) > 2 and batch.lifetime_ns - recent[1].lifetime_ns > _RECENT_NS:
+            recent.popleft()  # Those of a dormant process are far apart.
 
     def processes(self, uid: int) -> list[ProcessStatus]:
         """Those that this user may see, oldest first."""

@@ -122,6 +122,10 @@ class SegmentReader:
         caught_up: bool = _native.gt_reader_drain(self.handle).caught_up
         return caught_up
 
+    def has_news(self) -> bool:
+        """Since the last `read`."""
+        return bool(_native.gt_reader_has_news(self.handle))
+
     def read(self) -> Reading:
         """Report what has been folded. Raises SegmentError once the file has been truncated."""
         harvest = self._harvest = _native.gt_reader_harvest(self.handle)

@@ -3,10 +3,10 @@
 import trio
 
 from telemetry.collector.clock import boot_ns
-from telemetry.collector.collect import BATCH_INTERVAL_S
 from telemetry.collector.gauges.watch import LONGEST_RETRY_S
 from telemetry.collector.gauges.worker_process import Worker
 from telemetry.collector.sharing.tenants import Spell, Tenants
+from telemetry.events import BATCH_INTERVAL_S
 
 # Just ahead of the collector's beat, so that the answer is for the interval about to be read.
 _LEAD_S = 0.05

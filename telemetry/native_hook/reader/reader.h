@@ -195,6 +195,9 @@ struct gt_turn {
 /* Folds what is in the ring, for a couple of milliseconds at most. */
 struct gt_turn gt_reader_drain(struct gt_reader *reader);
 
+/* Whether more than time has passed since the last harvest, or the hook has fallen silent. */
+bool gt_reader_has_news(struct gt_reader *reader);
+
 /* Returns NULL once the file has been truncated. */
 const struct gt_harvest *gt_reader_harvest(struct gt_reader *reader);
 
