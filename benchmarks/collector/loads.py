@@ -59,8 +59,8 @@ def measure(stage, load, seconds, settling_s=_SETTLING_S):
 
 
 def measure_targets(stage, names, seconds):
-    """The small loads run at once, each with a collector of its own, and for twice as long: at
-    `light` the flight recorder takes two minutes to fill.
+    """The small loads run at once, each with a collector of its own. They first settle for as long
+    as they are measured, since findings and the flight recorder take their time.
     """
     small = [name for name in names if name != "full"]
     with ThreadPoolExecutor(len(TARGETS)) as pool:

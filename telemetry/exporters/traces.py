@@ -204,22 +204,28 @@ def _counts(batch: Batch) -> dict[str, int]:
 
 
 def _choose(events: list[Event]) -> list[Event]:
-    failures = [event for event in events if isinstance(event, MemoryCall) and event.error]
+    failures: list[MemoryCall] = []
+    launches: defaultdict[str, list[Launch]] = defaultdict(list)
+    for event in events:
+        if isinstance(event, Launch):
+            launches[event.kind].append(event)
+        elif isinstance(event, MemoryCall) and event.error:
+            failures.append(event)
     failures.sort(key=lambda call: call.action != "alloc")
     chosen: list[Event] = [*failures[:FAILED_ALLOCATIONS]]
-    launches = [event for event in events if isinstance(event, Launch)]
-    launches.sort(key=lambda launch: launch.begin_ns - launch.end_ns)
     for kind, most in SLOWEST.items():
-        chosen += _names_in_turn([launch for launch in launches if launch.kind == kind])[:most]
+        if kind in launches:
+            chosen += _names_in_turn(launches[kind], most)
     return chosen
 
 
-def _names_in_turn(slowest_first: list[Launch]) -> list[Launch]:
+def _names_in_turn(launches: list[Launch], most: int) -> list[Launch]:
     """Every name's slowest comes before any name's second, or one kernel would fill the trace."""
     seen: defaultdict[str, int] = defaultdict(int)
-
-    def turn(launch: Launch) -> int:
+    turns: defaultdict[int, list[Launch]] = defaultdict(list)
+    for launch in sorted(launches, key=lambda launch: launch.begin_ns - launch.end_ns):
+        turns[seen[launch.name]].append(launch)
         seen[launch.name] += 1
-        return seen[launch.name]
-
-    return sorted(slowest_first, key=turn)
+        if len(seen) == most:
+            break
+    return [launch for turn in turns.values() for launch in turn][:most]

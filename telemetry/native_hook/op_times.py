@@ -1,9 +1,11 @@
 """One process's totals by op and by name. See op_times.h, which does the work for each op."""
 
 from collections.abc import Mapping
+from itertools import starmap
 from typing import Any, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from telemetry.events import Work, WorkKind
 from telemetry.native_hook import vocabulary as words
@@ -23,8 +25,7 @@ _FIGURES = layout_of(
     "figures.awaited_before",
 )
 _WORK = layout_of(
-    "struct gt_work",
-    "first_namesake launches bytes timed estimated in_graphs time_ns timed_in_graphs",
+    "struct gt_work", "launches bytes timed estimated in_graphs time_ns timed_in_graphs"
 )
 _uncleared = ffi.new_allocator(should_clear_after_alloc=False)
 
@@ -56,7 +57,7 @@ class OpTimes:
         self._ops: Any = ffi.new("struct gt_op_time[]", 0)  # By number.
         self._numbers: list[int] = []
         self._first_namesakes: dict[tuple[int, WorkKind, str], int] = {}
-        self._names: dict[int, tuple[WorkKind, str]] = {}  # Of those.
+        self._names: dict[int, str] = {}  # Of those.
 
     def add(self, op: NewOp, name: str, earlier: Figures) -> None:
         if op.number >= len(self._ops):
@@ -72,7 +73,7 @@ class OpTimes:
         time.first_namesake, time.next_namesake = first, op.number
         head = self._ops[first]
         time.next_namesake, head.next_namesake = head.next_namesake, op.number
-        self._names[first] = op.kind, name
+        self._names[first] = name
         self._numbers.append(op.number)
 
     def update(self, readings: OpReadings, *, leave_out_the_past: bool) -> Any:
@@ -106,13 +107,15 @@ class OpTimes:
         count, names = len(self._ops), self._names
         work = _uncleared("struct gt_work[]", count)
         found = _native.gt_op_times_close(self._ops, count, device, unfinished, is_final, work)
-        rows = _WORK.iter_unpack(ffi.buffer(work, found.work_count * _WORK.size))
-        for first, launches, size, timed, estimated, in_graphs, time_ns, timed_in_graphs in rows:
-            kind, name = names[first]
-            totals[kind][name] = Work(
-                launches, size, timed, estimated, in_graphs, time_ns if timed else None,
-                timed_in_graphs,
-            )  # fmt: skip
+        rows = memoryview(ffi.buffer(work, found.work_count * _WORK.size))
+        firsts, usual = rows.cast("I")[:: _WORK.size // 4], found.usual_count
+        works = starmap(Work, _WORK.iter_unpack(rows))
+        # There are thousands a second, and no line of Python runs for each. The names run out
+        # first, which leaves the other rows in `works`.
+        totals["kernel"].update(zip(map(names.__getitem__, firsts[:usual]), works, strict=False))
+        for first, rest in zip(firsts[usual:], works, strict=True):
+            kind = words.WORK_KINDS[self._ops[first].kind]
+            totals[kind][names[first]] = rest if rest.timed else replace(rest, time_ns=None)
         return Interval(
             found.work_count > 0,
             found.awaited,

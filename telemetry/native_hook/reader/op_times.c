@@ -151,11 +151,19 @@ struct gt_interval gt_op_times_close(struct gt_op_time *ops, uint32_t count, uin
         }
     }
     for (uint32_t first = 0; first < count; first++) {
-        if (ops[first].name_changed) {
-            ops[first].name_changed = false;
-            work[interval.work_count] = add_up(ops, first);
-            interval.work_count += work[interval.work_count].launches > 0;
+        if (!ops[first].name_changed)
+            continue;
+        ops[first].name_changed = false;
+        struct gt_work total = add_up(ops, first);
+        if (!total.launches)
+            continue;
+        uint32_t place = interval.work_count++;
+        if (ops[first].kind == GT_OP_KERNEL && total.timed) {
+            if (place != interval.usual_count)
+                work[place] = work[interval.usual_count];
+            place = interval.usual_count++;
         }
+        work[place] = total;
     }
     return interval;
 }

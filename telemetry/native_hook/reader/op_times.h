@@ -66,6 +66,7 @@ struct gt_interval {
     int64_t estimated_ns; /* Newly. */
     int64_t pending_ns;   /* The estimate for the launches left pending. */
     uint32_t work_count;
+    uint32_t usual_count; /* So many come first, and are kernels that have a time. */
     bool any_timed;
     bool any_untimed;
 };
