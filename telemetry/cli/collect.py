@@ -11,7 +11,7 @@ import trio
 
 from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
-from telemetry.cli.wording import describe_delivery, plural
+from telemetry.cli.wording import describe_delivery
 from telemetry.collector.levels import exceeds
 from telemetry.collector.segment_file import allow_many_segments
 from telemetry.collector.station import take_station
@@ -21,6 +21,7 @@ from telemetry.events import Batch
 from telemetry.exporters.prometheus.listener import open_listener, url_of
 from telemetry.exporters.summary import describe
 from telemetry.service import Service
+from telemetry.wording import plural
 
 _log = logging.getLogger("gputap")
 

@@ -3,8 +3,9 @@
 from collections import Counter
 
 from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import UNKNOWN, duration, percent
+from telemetry.cli.wording import UNKNOWN
 from telemetry.exporters.recording.comparison import Comparison, Doubt, Row, Side
+from telemetry.wording import duration, percent
 
 _TOP_ROWS = 10
 _LISTED = ("slower", "faster", "new", "gone", "unsure")

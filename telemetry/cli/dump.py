@@ -14,7 +14,6 @@ from telemetry.cli.options import readable_directory_of, seconds_from, settings_
 from telemetry.cli.output_file import spare_inputs
 from telemetry.cli.progress import batches_with_progress
 from telemetry.cli.terminal import safe
-from telemetry.cli.wording import duration, plural
 from telemetry.collector.directory import with_its_runs
 from telemetry.collector.live import SHORT_ID
 from telemetry.collector.station import DUMP_REQUEST, ask
@@ -23,6 +22,7 @@ from telemetry.events import Process
 from telemetry.exporters.flight_recorder import History
 from telemetry.exporters.perfetto.trace import DEFAULT_LAST_S, Trace
 from telemetry.exporters.recording.reader import open_recording
+from telemetry.wording import duration, plural
 
 _log = logging.getLogger("gputap")
 

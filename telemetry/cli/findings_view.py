@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import duration
 from telemetry.exporters.finding_rows import FindingRow
 from telemetry.findings import FindingKind, title_of
+from telemetry.wording import duration
 
 _STYLES = {"ERROR": "bold red", "WARN": "bold yellow", "INFO": "bold"}
 _MOST_NAMED = 8

@@ -11,7 +11,6 @@ from typing import cast, get_args
 
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
 from telemetry.cli.terminal import Page
-from telemetry.cli.wording import duration
 from telemetry.collector.level_change import Outcome, change_levels
 from telemetry.collector.levels import MAX_CHANGE_S
 from telemetry.collector.live import LiveProcess, choose, live_processes
@@ -19,6 +18,7 @@ from telemetry.collector.segment_file import allow_many_segments
 from telemetry.config import values
 from telemetry.errors import ChoiceError, LevelError, SettingsError
 from telemetry.events import Level
+from telemetry.wording import duration
 
 _RESET = "reset"
 _MIN_CHANGE_S = 0.5  # A hook looks ten times a second.

@@ -19,7 +19,7 @@ from telemetry.cli.env import loadable_libraries
 from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
 from telemetry.cli.summary_file import check_writable, write_summary
-from telemetry.cli.wording import describe_untraced, plural, size
+from telemetry.cli.wording import describe_untraced
 from telemetry.collector.directory import own_folder, private_directory
 from telemetry.collector.station import take_station
 from telemetry.config import Settings
@@ -33,6 +33,7 @@ from telemetry.inject.environment import hook_variables
 from telemetry.inject.lookout import Lookout
 from telemetry.inject.untraced import DISABLED
 from telemetry.service import Service
+from telemetry.wording import plural, size
 
 # Workers often end a moment after their launcher. A daemon never does, and is not waited for.
 _STRAGGLER_PATIENCE_S = 2.0

@@ -4,17 +4,11 @@ from collections.abc import Iterator
 
 from telemetry.cli.findings_view import render_findings
 from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import (
-    UNKNOWN,
-    busy,
-    describe_delivery,
-    duration,
-    plural,
-    size,
-)
+from telemetry.cli.wording import UNKNOWN, busy, describe_delivery
 from telemetry.events import Untraced
 from telemetry.exporters.status import DirectoryStatus, GpuStatus, ProcessStatus
 from telemetry.names import short_name
+from telemetry.wording import duration, plural, size
 
 _SHORT_GPU_ID, _SHORT_SUSPECT = 12, 48
 _WORTH_A_NOTE_S = 3

@@ -11,13 +11,12 @@ from telemetry.cli.wording import (
     UNKNOWN,
     describe_delivery,
     describe_untraced,
-    duration,
     is_incomplete,
-    plural,
 )
 from telemetry.exporters.summary import Summary
 from telemetry.exporters.summary_work import UnfinishedRow, WorkRow, together
 from telemetry.names import short_name
+from telemetry.wording import duration, plural
 
 _TOP_REASONS, _TOP_NOTES, _TOP_UNFINISHED = 3, 6, 3
 _NAME_WIDTH = 60

@@ -7,17 +7,11 @@ from telemetry.cli.summary_counters import counter_tables
 from telemetry.cli.summary_notes import mark_of, notes_on
 from telemetry.cli.summary_pace import findings_and_verdict, rank_tables, time_table
 from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import (
-    UNKNOWN,
-    busy,
-    duration,
-    percent,
-    plural,
-    size,
-)
+from telemetry.cli.wording import UNKNOWN, busy
 from telemetry.exporters.summary import Summary
 from telemetry.exporters.summary_gpus import GpuRow
 from telemetry.exporters.summary_work import WorkRow, together
+from telemetry.wording import duration, percent, plural, size
 
 _TOP_KERNELS, _TOP_GRAPHS = 10, 5
 _BAR_CELLS, _NUMBERS_WIDTH = 20, 44

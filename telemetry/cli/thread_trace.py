@@ -10,7 +10,6 @@ from pathlib import Path
 
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
 from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import plural, size
 from telemetry.collector.live import choose, live_processes
 from telemetry.collector.thread_trace import protocol
 from telemetry.collector.thread_trace.capture import (
@@ -23,6 +22,7 @@ from telemetry.collector.thread_trace.capture import (
 from telemetry.collector.thread_trace.folder import empty_folder
 from telemetry.errors import SettingsError
 from telemetry.names import short_name
+from telemetry.wording import plural, size
 
 _DEFAULT_CU = 1
 _DEFAULT_BUFFER_MIB = 128

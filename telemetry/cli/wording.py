@@ -1,12 +1,9 @@
-"""Numbers and outcomes, as people read them."""
+"""The marks on figures, and the outcomes that several commands tell."""
 
 from collections.abc import Iterator
 
 from telemetry.events import Delivery, Untraced
-from telemetry.wording import duration as duration
-from telemetry.wording import percent as percent
-from telemetry.wording import plural as plural
-from telemetry.wording import size as size
+from telemetry.wording import percent, plural
 
 ESTIMATED = "~"
 AT_LEAST = ">"

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from telemetry.cli.summary_view import render_summary
 from telemetry.cli.terminal import Page
-from telemetry.cli.wording import duration, percent, size
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.native_hook.bindings import c
+from telemetry.wording import duration, percent, size
 from tests.support.commands import synth, synthetic_program
 from tests.support.segment import SECOND
 

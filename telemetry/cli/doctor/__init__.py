@@ -19,9 +19,9 @@ from telemetry.cli.doctor.nvidia import check_nvidia
 from telemetry.cli.doctor.settings import read_settings
 from telemetry.cli.options import directory_of, seconds_from
 from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import plural
 from telemetry.config import Settings
 from telemetry.errors import GputapError
+from telemetry.wording import plural
 
 _STYLES: dict[Outcome, str] = {"ok": "green", "note": "dim", "warn": "yellow", "FAIL": "bold red"}
 # For what follows a check's own timeout: ending its child, and saying where it hung.

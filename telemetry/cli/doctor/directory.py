@@ -9,11 +9,12 @@ from pathlib import Path
 import msgspec
 
 from telemetry.cli.doctor.check import Check
-from telemetry.cli.wording import describe_delivery, plural, size
+from telemetry.cli.wording import describe_delivery
 from telemetry.collector.live import live_processes
 from telemetry.collector.station import STATUS_REQUEST, ask
 from telemetry.config import DEFAULT_DIR, Settings
 from telemetry.exporters.status import DirectoryStatus
+from telemetry.wording import plural, size
 
 # These follow native_hook/core/directory.c, and a test holds them to it.
 _DEFAULT_SEGMENT_MIB = 8

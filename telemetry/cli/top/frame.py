@@ -12,7 +12,7 @@ from telemetry.cli.top.panes import findings_of, findings_pane, kernel_pane
 from telemetry.cli.top.rows import Entry, Row, entries_of, key_of, most_telling
 from telemetry.cli.top.survey import Picture
 from telemetry.cli.top.table import Table
-from telemetry.cli.wording import plural
+from telemetry.wording import plural
 
 _KEYS = "q quit  ↑↓ choose"
 _MARKS = "~ estimated  ≤ at most  > at least  - not measured"

@@ -10,13 +10,14 @@ from telemetry.cli.terminal import safe
 from telemetry.cli.top.lines import GAP, at_most, padded, wrapped
 from telemetry.cli.top.rows import Entry, Row, name_of
 from telemetry.cli.top.table import SEVERITY_STYLES, rate
-from telemetry.cli.wording import UNKNOWN, duration, percent
+from telemetry.cli.wording import UNKNOWN
 from telemetry.events import Untraced
 from telemetry.exporters.activity import GpuActivity
 from telemetry.exporters.finding_rows import FindingRow
 from telemetry.exporters.summary_work import WorkRow
 from telemetry.findings import title_of, worst_first
 from telemetry.names import short_name
+from telemetry.wording import duration, percent
 
 _NUMBERS = {"Launches/s": 10, "Time": 8, "Share": 5, "Each": 7}
 _NUMBERS_WIDTH = sum(_NUMBERS.values()) + len(GAP) * (len(_NUMBERS) + 1)

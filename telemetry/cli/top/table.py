@@ -8,9 +8,10 @@ from rich.text import Text
 from telemetry.cli.terminal import safe
 from telemetry.cli.top.lines import GAP, Cell, cut, padded
 from telemetry.cli.top.rows import Entry, Row
-from telemetry.cli.wording import UNKNOWN, busy, size
+from telemetry.cli.wording import UNKNOWN, busy
 from telemetry.events import Untraced
 from telemetry.findings import title_of
+from telemetry.wording import size
 
 SEVERITY_STYLES = {"ERROR": "bold red", "WARN": "bold yellow", "INFO": "cyan"}
 
