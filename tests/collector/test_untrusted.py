@@ -14,8 +14,11 @@ import pytest
 
 from telemetry.cli.summary_view import render_summary
 from telemetry.cli.terminal import Page
+from telemetry.config import Settings
+from telemetry.diagnosis import Diagnosis
 from telemetry.errors import SegmentError
 from telemetry.events import Work
+from telemetry.exporters.flight_recorder import moment_of, unfinished_in
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
 from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.summary import SummaryBuilder
@@ -82,7 +85,7 @@ def test_a_bad_header_is_refused_with_the_reason(make_segment, follow, damage, m
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_damage_gives_a_batch_or_a_refusal_and_never_a_crash(tmp_path, seed):
+def test_random_damage_gives_a_batch_or_a_refusal_and_never_a_crash(tmp_path, seed, caplog):
     rng, batches = random.Random(seed), 0
     for _ in range(60):
         with closing(HandMadeSegment(tmp_path, lane_records=8)) as segment:
@@ -106,9 +109,11 @@ def test_random_damage_gives_a_batch_or_a_refusal_and_never_a_crash(tmp_path, se
 
             damage()
             builder, points = SummaryBuilder(), ProcessPoints()
+            diagnosis = Diagnosis(Settings(stuck_after_s=0.001, slow_after_s=0.001))
             with suppress(SegmentError), closing(Follower(segment.path)) as follower:
                 for _ in range(3):
-                    builder.add(batch := follower.batch())
+                    builder.add(batch := diagnosis.add(follower.batch()))
+                    assert msgspec.msgpack.encode((moment_of(batch), unfinished_in(batch)))
                     assert list(encode_points(Origin.of(batch), points.update(batch)))
                     batches += 1
                     damage()
@@ -116,6 +121,7 @@ def test_random_damage_gives_a_batch_or_a_refusal_and_never_a_crash(tmp_path, se
             assert msgspec.json.encode(summary)
             render_summary(Page(io.StringIO()), summary, "job")
     assert batches > 50
+    assert "a bug in gputap" not in caplog.text
 
 
 def test_a_neighbour_that_truncates_and_litters_changes_nothing(gputap, make_segment):

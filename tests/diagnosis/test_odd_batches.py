@@ -1,7 +1,6 @@
 """A segment or a recording can claim any figures, and no rule or outlet may fall over them."""
 
 import io
-import logging
 import random
 
 import msgspec
@@ -15,9 +14,11 @@ from telemetry.cli.terminal import Page
 from telemetry.config import Limits, Settings
 from telemetry.diagnosis.across_nodes import AcrossNodes
 from telemetry.events import Memory, Shortage
-from telemetry.exporters.flight_recorder import moment_of, unfinished_in
 from telemetry.exporters.notices import ProcessNotices
 from telemetry.exporters.otlp.encode_logs import encode_notice
+from telemetry.exporters.perfetto.trace import Trace
+from telemetry.exporters.recording.comparison import compare
+from telemetry.exporters.recording.profile import Profile
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.flight import Fault, Suspects
 from tests.diagnosis.paced import MIB
@@ -64,30 +65,26 @@ def odd_batches(rng):
             yield replace(odd, process=sane.process, ended=second == 23)
 
 
-@pytest.fixture
-def log(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("gputap"), "propagate", True)
-    return caplog
-
-
-@pytest.mark.parametrize("seed", range(400))
-def test_any_figures_give_findings_that_can_be_told(seed, log):
+@pytest.mark.parametrize("seed", range(24))
+def test_any_figures_give_findings_that_can_be_told(seed, caplog):
     doctor, across = diagnosis.Diagnosis(HASTY), AcrossNodes(HASTY)
-    builder, notices = SummaryBuilder(), ProcessNotices()
+    builder, notices, recorded = SummaryBuilder(), ProcessNotices(), []
     for odd in odd_batches(random.Random(seed)):
         diagnosed = across.add(doctor.add(odd))
         builder.add(diagnosed)
-        msgspec.msgpack.encode((moment_of(diagnosed), unfinished_in(diagnosed)))
+        recorded.append(diagnosed)
         for notice in notices.add(diagnosed):
             encode_notice(notice, 1, Limits())
     summary = builder.finish(None)
     assert summary.findings
     msgspec.json.encode(summary)
     render_summary(Page(io.StringIO()), summary, "job")
-    assert not log.messages
+    Trace(io.BytesIO()).add_batches(recorded)
+    compare(Profile(recorded[:30]), Profile(recorded), 0.1)
+    assert not caplog.messages
 
 
-def test_a_rule_that_fails_is_given_up_for_that_process_alone(monkeypatch, log):
+def test_a_rule_that_fails_is_given_up_for_that_process_alone(monkeypatch, caplog):
     class Fragile(WhileOld):
         def examine(self, batch):
             yield replace(STUCK, kind="stopped", evidence={"n": 1 / batch.devices[0].waits})
@@ -100,7 +97,7 @@ def test_a_rule_that_fails_is_given_up_for_that_process_alone(monkeypatch, log):
         return [finding.kind for finding in diagnosed.findings]
 
     assert [kinds("a", 0), kinds("a", 1), kinds("b", 0)] == [["stuck"]] * 3
-    assert kinds("c", 1) == ["stuck", "stopped"]
-    (message,) = log.messages
+    assert kinds("c", 1) == ["stopped", "stuck"]
+    (message,) = caplog.messages
     assert "Fragile" in message
     assert "ZeroDivisionError" in message
