@@ -18,7 +18,10 @@ PLANTED = {
     "tiny": "tiny_copies",
     "upload pageable 8192": "pageable_copies",
 }
-STRAGGLERS = {"slow": ["rank 4 26", "rank 26 4"], "silent": ["stall victim", "stall culprit"]}
+STRAGGLERS = {
+    "slow": ["rank 4 26", "rank 26 4"],
+    **{cause: ["stall victim", f"stall {cause}"] for cause in ("silent", "behind", "died")},
+}
 
 
 class Watch(Tracer):
@@ -27,8 +30,10 @@ class Watch(Tracer):
         self._command, self._env, self._patience_s = command, env, patience_s
         self._diagnosis = Diagnosis(Settings(slow_after_s=1.2, stuck_after_s=0.5))
         self.batches, self.found = [], []
+        self._ended, self._may_end = set(), 0
 
     def run(self, *scenarios):
+        self._may_end = scenarios.count("stall died")
         for rank, words in enumerate(scenarios):
             launcher = {"RANK": str(rank), "MASTER_ADDR": "node", "MASTER_PORT": "1"}
             command = self._command(*words.split())
@@ -39,9 +44,11 @@ class Watch(Tracer):
         while not condition():
             assert time.monotonic() < deadline, self.batches
             time.sleep(0.05)
-            marked = [trio.run(CollectiveMarker(Collectives()).mark, each) for each in self.poll()]
+            polled = [each for each in self.poll() if each.process.instance_id not in self._ended]
+            marked = [trio.run(CollectiveMarker(Collectives()).mark, each) for each in polled]
             self.batches = [self._diagnosis.add(each) for each in marked]
-            assert not any(each.ended for each in self.batches), self.batches
+            self._ended |= {each.process.instance_id for each in self.batches if each.ended}
+            assert len(self._ended) <= self._may_end, self.batches
             self.found += [f for each in self.batches for f in each.findings if f.kind in _KINDS]
 
     def work_for(self, seconds):

@@ -24,6 +24,11 @@ def on_the_stub(cuda, name, *words):
     if name == "stall":
         for _ in range(100):
             rank(5, 5)
+        while words[0] == "behind":
+            cuda.launch(gemm, blocks=50)
+            cuda.wait()
+        if words[0] == "died":
+            return
         rank(1, 60_000) if words[0] == "victim" else input()
     while True:
         if name == "healthy":
@@ -89,7 +94,7 @@ def test_pinned_memory_is_not_taken_for_pageable(watch):
 def test_the_rank_to_blame_is_named(watch, ranks, cause):
     watch.run(*ranks)
     watch.until(lambda: watch.found)
-    assert watch.found[0].sentence.startswith(f"Rank 1 is {cause}")
+    assert watch.found[0].sentence.startswith((f"Rank 1 is {cause}", f"Rank 1 has {cause}"))
     assert {each.process.resource["gputap.job.id"] for each in watch.batches} == {"node:1"}
 
 

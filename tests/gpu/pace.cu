@@ -60,8 +60,12 @@ int main(int, char **argv)
             rank(5, 5);
         if (strcmp(argv[2], "victim") == 0)
             rank(1, 10000);
-        else
+        if (strcmp(argv[2], "silent") == 0)
             getchar();
+        for (int i = 0; i < 2000 && strcmp(argv[2], "behind") == 0; i++) {
+            gemm<<<1, 1>>>(5 * MS);
+            finish();
+        }
         return 0;
     }
     for (time_t end = time(nullptr) + 15; time(nullptr) < end; finish()) {

@@ -66,7 +66,9 @@ def test_the_rank_to_blame_is_named(watch, cause, ranks):
     with watch() as job:
         job.run(*ranks)
         job.until(lambda: job.found)
-    assert job.found[0].sentence.startswith(f"Rank 1 is {cause}"), job.batches
+    assert job.found[0].sentence.startswith((f"Rank 1 is {cause}", f"Rank 1 has {cause}")), (
+        job.batches
+    )
 
 
 @pytest.mark.alone

@@ -66,10 +66,16 @@ static void stall(char **args)
         rank((char *[]){"5", "5"});
         CHECK(hipStreamSynchronize(stream));
     }
+    if (strcmp(args[0], "died") == 0)
+        exit(1);
+    if (strcmp(args[0], "silent") == 0)
+        getchar();
     if (strcmp(args[0], "victim") == 0)
         launch("ncclDevKernel_sim_busy", 60000 * MS, 1);
-    else
-        getchar();
+    for (int i = 0; i < 12000 && strcmp(args[0], "behind") == 0; i++) {
+        launch("sim_busy_gemm", 5 * MS, 1);
+        CHECK(hipStreamSynchronize(stream));
+    }
 }
 
 static const struct scenario scenarios[] = {
@@ -79,7 +85,7 @@ static const struct scenario scenarios[] = {
     {"tiny", tiny, 0, "uploads its input in small pieces"},
     {"upload", upload, 2, "pinned|pageable KIB: uploads its input whole"},
     {"rank", rank, 2, "COMPUTE_MS COLLECTIVE_MS"},
-    {"stall", stall, 1, "victim|culprit: after 100 steps, waits in a collective or on the host"},
+    {"stall", stall, 1, "victim|silent|behind|died: what this rank does after 100 steps"},
     {0},
 };
 
