@@ -1,39 +1,31 @@
 """Wires the collector to the exporters, and owns their tasks."""
 
-import os
 import socket
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import msgspec
 import trio
 
 from telemetry.channels import pass_on
 from telemetry.collector.collect import Collector
 from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.gauges.worker_process import Worker
-from telemetry.collector.levels import LevelAnswer, LevelRequest
 from telemetry.collector.own_identity import describe_collector
 from telemetry.collector.sharing.outsiders import watch_outsiders
 from telemetry.collector.station import (
-    ACTIVITY_REQUEST,
-    DUMP_REQUEST,
-    LEVEL_REQUEST,
-    STATUS_REQUEST,
     answer_requests,
 )
 from telemetry.config import Settings
+from telemetry.desk import Desk
 from telemetry.device_gauges import HostGauges
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import BATCH_INTERVAL_S, DORMANT_INTERVAL_S, Batch, Delivery
-from telemetry.exporters.activity import Activity, activities
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.perfetto.dump_folder import DumpFolder
-from telemetry.exporters.prometheus.listener import url_of
 from telemetry.exporters.prometheus.shelf import Shelf
 from telemetry.exporters.self_watch import SelfWatch
-from telemetry.exporters.status import DirectoryStatus, StatusBoard
+from telemetry.exporters.status import StatusBoard
 from telemetry.exporters.traces import Trace
 from telemetry.native_hook.reader import Depth
 from telemetry.native_hook.tape import Tape
@@ -62,7 +54,6 @@ class Service:
         web: socket.socket | None = None,
         record: Callable[[Batch, Tape], None] | None = None,
     ) -> None:
-        self._directory = directory
         self._settings = settings
         self._observers = observers
         self._transient = transient
@@ -88,6 +79,7 @@ class Service:
         self.watch = SelfWatch(describe_collector(directory), self.delivery, BATCH_INTERVAL_S)
         self._flight = FlightRecorder(self.collector.recent.tape_of)
         self._dumps = DumpFolder(settings, self._flight) if settings.dump_dir else None
+        self._desk = Desk(directory, self.collector, self._board, self._flight, self.delivery, web)
         release = self.collector.release
         self._shelf = Shelf(settings, self.collector.checkpoints, release) if web else None
         self._release = self._shelf.release if self._shelf else release
@@ -104,7 +96,7 @@ class Service:
         `announce` is called before any segment is opened, and so before any word of one.
         """
         async with trio.open_nursery() as answering:
-            answering.start_soon(answer_requests, listener, self._reply)
+            answering.start_soon(answer_requests, listener, self._desk.reply)
             if self._web and self._shelf:
                 from telemetry.exporters.prometheus.pages import serve_pages  # Seldom needed.
 
@@ -189,30 +181,6 @@ class Service:
             self._dumps.close()
         if self._shelf:
             await self._shelf.await_last_scrape()
-
-    def _reply(self, request: bytes, uid: int) -> bytes:
-        if request == STATUS_REQUEST:
-            return msgspec.json.encode(self._status_for(uid))
-        if request == DUMP_REQUEST:
-            return msgspec.msgpack.encode(self._flight.histories(lambda each: uid in (0, each.uid)))
-        if request == ACTIVITY_REQUEST:
-            return msgspec.json.encode(Activity(os.getpid(), activities(self._board, uid)))
-        if request.startswith(LEVEL_REQUEST):
-            return msgspec.json.encode(self._change_levels(request[len(LEVEL_REQUEST) :], uid))
-        return b""
-
-    def _status_for(self, uid: int) -> DirectoryStatus:
-        directory = os.fsencode(self._directory).decode(errors="replace")
-        processes = self._board.processes(uid)
-        listen = url_of(self._web) if self._web else None
-        return DirectoryStatus(directory, os.getpid(), self.delivery, processes, listen=listen)
-
-    def _change_levels(self, body: bytes, uid: int) -> LevelAnswer:
-        try:
-            request = msgspec.json.decode(body, type=LevelRequest)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            return LevelAnswer(refusal="it cannot read the request; use its release of gputap")
-        return self.collector.change_levels(request, uid)
 
 
 def _suits_dormancy(settings: Settings) -> bool:

@@ -41,7 +41,7 @@ def test_the_demo_runs_from_the_wheel_with_the_hooks_loaded(installed, gputap, t
     maps = gputap("run", "cat", "/proc/self/maps", **elsewhere)
 
     assert demo.returncode == 0
-    assert "6,800" in demo.stderr
+    assert "13,600" in demo.stderr
     assert "DecompressionStream" in page.read_text()
     assert f"{installed}/telemetry/native_hook/lib/libgputap_cuda.so" in maps.stdout
 

@@ -39,7 +39,7 @@ from telemetry.wording import plural, size
 _STRAGGLER_PATIENCE_S = 2.0
 
 # The other findings keep for the summary. After these, there may never be one.
-_CANNOT_WAIT: tuple[FindingKind, ...] = ("stuck", "memory_growth")
+_CANNOT_WAIT: tuple[FindingKind, ...] = ("stuck", "straggler", "memory_growth")
 
 _log = logging.getLogger("gputap")
 
@@ -49,7 +49,8 @@ def main(arguments: Namespace) -> int:
     if not command:
         raise SettingsError("there is nothing to run; try 'gputap run -- python train.py'")
     settings, title = settings_from(arguments), title_without_secrets(command)
-    return trace(command, settings, title, arguments.summary, arguments.record, shlex.join(command))
+    on_one_line = shlex.join(" ".join(word.split()) or word for word in command)
+    return trace(command, settings, title, arguments.summary, arguments.record, on_one_line)
 
 
 def trace(

@@ -78,8 +78,12 @@ def _saw_everything(summary: Summary) -> bool:
 
 def _warnings(summary: Summary) -> Iterator[str]:
     """What makes the numbers above less than the whole truth, or needs attention."""
-    yield from map(_unfinished, summary.unfinished[:_TOP_UNFINISHED])
-    if others := len(summary.unfinished[_TOP_UNFINISHED:]):
+    stuck = {
+        (f.instance_id, f.gpu) for f in summary.findings if f.kind == "stuck" and not f.cleared
+    }
+    unfinished = [row for row in summary.unfinished if (row.instance_id, row.gpu) not in stuck]
+    yield from map(_unfinished, unfinished[:_TOP_UNFINISHED])
+    if others := len(unfinished[_TOP_UNFINISHED:]):
         yield f"{plural(others, 'more launch')} stood unfinished too."
     yield from (f"Not traced: {each}." for each in describe_untraced(summary.untraced))
     yield from _sharing(summary)

@@ -13,7 +13,7 @@ from telemetry.pace.split import Split
 from telemetry.wording import duration, percent, plural
 
 _MOST_JOBS, _MOST_RANKS = 4, 16
-_WORTH_A_NOTE = 0.01
+_WORTH_A_NOTE = 0.05  # Estimates that do not overlap at all can add up to a little too much.
 VERDICT_TITLES = {
     "gpu_bound": "healthy",
     "collective_bound": "bound by collectives",
@@ -111,7 +111,7 @@ def findings_and_verdict(page: Page, summary: Summary) -> None:
     if not verdict:
         return
     of_kind = [row for row in summary.findings if row.kind == kind]
-    if any(row.severity != "INFO" and not row.cleared for row in of_kind):
+    if any(row.sentence == verdict.sentence and not row.cleared for row in of_kind):
         render_findings(page, [row for row in of_kind if row.cleared])
         render_findings(page, [row for row in of_kind if not row.cleared], "Verdict")
         return

@@ -1,6 +1,7 @@
 """The look that the summary and `status` share."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
@@ -13,6 +14,8 @@ from telemetry.names import printable, short_name
 _MIN_WIDTH, _USUAL_WIDTH, _WIDTH_OF_A_LOG, _MAX_WIDTH = 60, 80, 100, 120
 _GAP = "  "
 _TO_ASCII = str.maketrans("█░·…µλ≤", "#.-.uL<")
+_BEFORE_A_UNIT = re.compile(r"(?<=\d) (?=(?:[nµm]?s|min|h|B|[KMGTP]iB)\b)")
+_TIE = "\ue000"  # rich breaks lines at a no-break space too. Safe text has none of these.
 
 
 class Page:
@@ -37,8 +40,9 @@ class Page:
         self._console.print(text, soft_wrap=True)
 
     def note(self, text: str, style: str = "") -> None:
-        for wrapped in Text(text, style).wrap(self._console, self.width - len(_GAP)):
-            self.line(_GAP, (wrapped.plain.rstrip(), style))
+        tied = Text(_BEFORE_A_UNIT.sub(_TIE, text))
+        for wrapped in tied.wrap(self._console, self.width - len(_GAP)):
+            self.line(_GAP, (wrapped.plain.rstrip().replace(_TIE, " "), style))
 
     def table(
         self, header: Sequence[str], rows: Sequence[Sequence[str]], *, align: str, names: int = 0

@@ -16,7 +16,8 @@ _TOP_UNTRACED = 3
 def busy(share: float, *, estimated: bool, upper_bound: bool) -> str:
     if upper_bound:
         return f"{AT_MOST}{max(share, 0.01):.0%}"
-    return ESTIMATED * estimated + percent(share)
+    text = percent(share)
+    return ESTIMATED + text if estimated and text[0].isdigit() else text
 
 
 def is_incomplete(delivery: Delivery) -> bool:

@@ -4,6 +4,7 @@ from telemetry.events import A_COPY, A_FILL, Batch
 from telemetry.findings import Evidence
 from telemetry.flight import Suspects
 from telemetry.names.short import short_name
+from telemetry.pace.ranks import rank_of
 
 _NAME_WIDTH = 60
 
@@ -30,5 +31,5 @@ def evidence_of(suspects: Suspects) -> Evidence:
 
 
 def subject(batch: Batch) -> str:
-    rank = batch.process.resource.get("gputap.rank")
-    return f"Rank {rank}" if isinstance(rank, int) else "The process"
+    rank = rank_of(batch.process)
+    return "The process" if rank is None else f"Rank {rank}"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from telemetry.events import Batch, Device
 from telemetry.findings import Finding
 from telemetry.pace.phases import Repertoire
-from telemetry.pace.tally import Tally, has_times, tally_of
+from telemetry.pace.tally import Tallier, Tally, has_times
 
 _PARTS = 3
 # Batches do not come on the dot.
@@ -23,6 +23,7 @@ class Window:
         self.parts: deque[Tally] = deque(maxlen=_PARTS)
         self._part_ns = length_s * 1e9 / _PARTS
         self._repertoire = Repertoire()
+        self._tallier = Tallier()
         self._mark: Tally | None = None
 
     @property
@@ -35,15 +36,16 @@ class Window:
 
     def add(self, batch: Batch, device: Device) -> bool:
         """Returns whether it has changed. Only then does this cost more than a few comparisons."""
+        self._tallier.note(batch, device)
         earlier, self._repertoire = self._repertoire, Repertoire.of(device)
         is_traced = batch.level != "off" and has_times(batch, device)
         if not (is_traced and self._mark) or self._repertoire.has_outgrown(earlier):
             self.parts.clear()
-            self._mark = tally_of(batch, device) if is_traced else None
+            self._mark = self._tallier.tally(batch, device) if is_traced else None
             return True
         if batch.ended or batch.traced_ns - self._mark.traced_ns < self._part_ns - _SLACK_NS:
             return False
-        mark, self._mark = self._mark, tally_of(batch, device)
+        mark, self._mark = self._mark, self._tallier.tally(batch, device)
         self.parts.append(self._mark - mark)
         return True
 

@@ -17,6 +17,7 @@ from telemetry.exporters.summary_work import (
     unfinished_row,
     work_rows,
 )
+from telemetry.findings import worst_first
 from telemetry.pace.account import Account, TimeUse
 from telemetry.pace.ranks import RankRow
 from telemetry.pace.verdict import Verdict, verdict_on
@@ -155,12 +156,17 @@ class SummaryBuilder:
         )
 
     def _verdict(self, findings: list[FindingRow]) -> Verdict:
-        """A failure matters more than the pace, and a straggler more than its victims."""
-        holding = [row for row in findings if not row.cleared]
-        decisive = [row for row in holding if row.severity == "ERROR" or row.kind == "straggler"]
-        if row := min(decisive, key=lambda row: row.kind == "stuck", default=None):
-            return Verdict(row.kind, row.sentence, row.next_step)
-        return verdict_on(self._account.workers())
+        """Trouble matters more than the pace, and its cause more than the ranks that it stalls."""
+        on_pace = verdict_on(self._account.workers())
+        decisive = [
+            row
+            for row in findings
+            if not row.cleared and (row.severity != "INFO" or on_pace.kind == "too_short")
+        ]
+        if not decisive:
+            return on_pace
+        row = min(decisive, key=lambda row: (worst_first(row.severity), row.kind == "stuck"))
+        return Verdict(row.kind, row.sentence, row.next_step)
 
     def _fold(self, batch: Batch) -> None:
         self._processes.append((batch.process.started_ns, describe(batch)))

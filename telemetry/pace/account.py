@@ -8,7 +8,7 @@ from telemetry.events import Batch
 from telemetry.pace.phases import PhaseFinder, Phases, Repertoire
 from telemetry.pace.ranks import RankRow, rank_row
 from telemetry.pace.split import Split, split_of
-from telemetry.pace.tally import Tally, has_times, tally_of
+from telemetry.pace.tally import Tallier, Tally, has_times
 
 # A process or GPU with less than this share of the busiest one's work is a bystander.
 _BYSTANDER = 0.05
@@ -35,7 +35,7 @@ class Account:
     """`add` each process's batches in order, and then `close` it with its last."""
 
     def __init__(self) -> None:
-        self._finders: dict[str, dict[str, PhaseFinder]] = {}
+        self._finders: dict[str, dict[str, tuple[Tallier, PhaseFinder]]] = {}
         self._workers: list[Worker] = []
         self._ranks: list[RankRow] = []
 
@@ -43,14 +43,16 @@ class Account:
         finders = self._finders.setdefault(batch.process.instance_id, {})
         for device in batch.devices:
             if device.id:
-                finder = finders.setdefault(device.id, PhaseFinder())
-                finder.add(tally_of(batch, device), Repertoire.of(device))
+                tallier, finder = finders.setdefault(device.id, (Tallier(), PhaseFinder()))
+                tallier.note(batch, device)
+                finder.add(tallier.tally(batch, device), Repertoire.of(device))
 
     def close(self, batch: Batch) -> None:
         finders = self._finders.pop(batch.process.instance_id, {})
         rows = []
         for device in batch.devices:
-            if (finder := finders.get(device.id)) and finder.whole.has_work:
+            _, finder = finders.get(device.id, (None, None))
+            if finder and finder.whole.has_work:
                 phases, whole = finder.phases(), finder.whole
                 timed = has_times(batch, device)
                 self._workers.append(Worker(phases, whole, timed, device.busy_estimated))

@@ -3,15 +3,14 @@
 from msgspec import Struct
 
 from telemetry.findings import Evidence, FindingKind
-from telemetry.pace.tally import Tally
+from telemetry.pace.tally import WELL_FED, Tally
 from telemetry.wording import duration, percent, size
-
-WELL_FED = 0.7  # A GPU that is at work for this share of the time is not waiting.
 
 _COSTLY = 0.15  # Of the time.
 # Calls a second. A framework spends 10 to 40 µs on each, so this many leave a host little else.
 _FLAT_OUT = 10_000
 _FREQUENT = 500
+_QUEUED_AHEAD = 100  # Launches for each wait. A host that makes as many is held up by those.
 _SHORT_KERNEL_NS = 25_000
 # Bytes a nanosecond, between which lies any pageable copy over PCIe.
 _SLOWEST_COPY, _FASTEST_COPY = 0.5, 25
@@ -35,9 +34,17 @@ def cause_of(spell: Tally) -> Cause | None:
         return None
     if cause := _pageable_copies(spell):
         return cause
-    if spell.share(spell.busy_ns) >= WELL_FED:
+    if spell.share(spell.busy_ns) >= WELL_FED or _comes_in_bursts(spell):
         return None
     return _tiny_copies(spell) or _blocking_waits(spell) or _launch_bound(spell)
+
+
+def _comes_in_bursts(spell: Tally) -> bool:
+    """A host that feeds the GPU well when there is work, as a server's does, is not the limit.
+
+    A burst's first and last intervals are only partly at work.
+    """
+    return 3 * spell.fed_ns >= spell.active_ns > 0
 
 
 def _cause(kind: FindingKind, spell: Tally, why: str, next_step: str, evidence: Evidence) -> Cause:
@@ -70,8 +77,8 @@ def _pageable_copies(spell: Tally) -> Cause | None:
     return _cause(
         "pageable_copies",
         spell,
-        f"the host spends about {percent(cost)} copying {size(round(spell.rate(moved)))} a second "
-        "to or from pageable memory",
+        f"the host spends about {percent(cost)} of its time copying "
+        f"{size(round(spell.rate(moved)))} a second to or from pageable memory",
         "Copy from pinned memory, without blocking. In PyTorch, that is pin_memory=True and "
         "non_blocking=True.",
         {"gputap.copy.rate": spell.rate(spell.pageable), "gputap.sync.share": cost},
@@ -97,7 +104,8 @@ def _tiny_copies(spell: Tally) -> Cause | None:
 
 def _blocking_waits(spell: Tally) -> Cause | None:
     rate, share = spell.rate(spell.waits), spell.share(spell.wait_ns)
-    if rate < (_FREQUENT if share >= _COSTLY else _FLAT_OUT):
+    is_frequent = rate >= (_FREQUENT if share >= _COSTLY else _FLAT_OUT)
+    if not is_frequent or spell.launches >= _QUEUED_AHEAD * spell.waits:
         return None
     return _cause(
         "blocking_waits",

@@ -3,9 +3,11 @@
 from operator import add
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from telemetry.events import Batch, Device, Work
+
+WELL_FED = 0.7  # A GPU that is at work for this share of the time is not waiting.
 
 _NONE = Work()
 
@@ -13,6 +15,8 @@ _NONE = Work()
 class Tally(Struct, frozen=True, gc=False):
     traced_ns: int = 0
     busy_ns: int = 0
+    active_ns: int = 0  # These two are of whole intervals: with any work, and well fed.
+    fed_ns: int = 0
     shared_ns: int = 0
     compute_ns: int = 0  # These three are sums, in which overlaps count twice.
     collective_ns: int = 0
@@ -52,7 +56,26 @@ class Tally(Struct, frozen=True, gc=False):
         return bool(self.launches or self.kernels or self.busy_ns)
 
 
-def tally_of(batch: Batch, device: Device) -> Tally:
+class Tallier:
+    """For one process on one GPU. It must `note` every batch, which costs little."""
+
+    def __init__(self) -> None:
+        self._traced_ns = self._busy_ns = self._active_ns = self._fed_ns = 0
+
+    def note(self, batch: Batch, device: Device) -> None:
+        interval_ns = batch.traced_ns - self._traced_ns
+        busy_ns = (device.busy_ns or 0) - self._busy_ns
+        self._traced_ns, self._busy_ns = batch.traced_ns, device.busy_ns or 0
+        if busy_ns or not device.quiet_ns:
+            self._active_ns += interval_ns
+        if busy_ns >= WELL_FED * interval_ns:
+            self._fed_ns += interval_ns
+
+    def tally(self, batch: Batch, device: Device) -> Tally:
+        return replace(_tally_of(batch, device), active_ns=self._active_ns, fed_ns=self._fed_ns)
+
+
+def _tally_of(batch: Batch, device: Device) -> Tally:
     kernels = device.kernels.values()
     kernel_ns = sum([work.time_ns or 0 for work in kernels])
     launched = sum([work.launches for work in kernels])

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from telemetry.findings import FindingKind
 from telemetry.pace.account import Worker, phases_of
-from telemetry.pace.causes import WELL_FED, cause_of, is_shared
+from telemetry.pace.causes import cause_of, is_shared
 from telemetry.pace.split import split_of
-from telemetry.pace.tally import Tally
+from telemetry.pace.tally import WELL_FED, Tally
 from telemetry.wording import duration, percent
 
 # Public, as the summary's `verdict.kind`.
@@ -48,10 +48,13 @@ def verdict_on(workers: list[Worker]) -> Verdict:
         )
     startup, steady, ending = phases_of(workers)
     verdict = _on_steady_state(steady)
-    for name, spell in (("Start-up", startup), ("The ending", ending)):
+    for which, spell in (("first", startup), ("last", ending)):
         if spell.traced_ns > steady.traced_ns:
+            # Compiling, loading and waiting for work all look the same from here.
             took = duration(spell.traced_ns / len(workers) / 1e9)
-            sentence = f"{verdict.sentence} {name} took {took}, longer than the steady state."
+            is_idle = 2 * spell.active_ns < spell.traced_ns
+            what = ", when it was mostly given nothing to do" if is_idle else ""
+            sentence = f"{verdict.sentence} That leaves out the {which} {took}{what}."
             return Verdict(verdict.kind, sentence, verdict.next_step)
     return verdict
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 
 import pytest
 from msgspec.structs import replace
@@ -20,20 +21,31 @@ def test_the_demo_says_what_it_is_and_what_is_estimated(gputap):
 
     summary = gputap.summary()
     assert (result.returncode, result.stdout) == (0, "")
-    assert (summary["kernels"], summary["lost"]) == (6800, 0)
+    assert (summary["kernels"], summary["lost"]) == (13_600, 0)
     assert re.search(r"busy ~\d+% of .* peak memory 14.3 GiB", result.stderr)
-    assert re.search(r"synthetic::gemm<128, 256> +1,920 +~\d+ ms", result.stderr)
-    assert re.search(r"host to device +40 +1.88 GiB", result.stderr)
+    assert re.search(r"synthetic::gemm<128, 256> +3,840 +~1\.\d+ s", result.stderr)
+    assert re.search(r"host to device +80 +3.75 GiB", result.stderr)
     for phrase in ("synthetic GPU is made up", "~ marks an estimate", "Nothing was lost"):
         assert phrase in result.stderr
     assert max(map(len, result.stderr.splitlines())) <= 80
-    assert summary["by_kernel"][0]["time_s"] == pytest.approx(1920 * 410e-6, rel=0.03)
+    assert summary["by_kernel"][0]["time_s"] == pytest.approx(3840 * 410e-6, rel=0.03)
 
 
 def test_the_demo_warns_of_an_unsupported_variable_once(gputap):
-    result = gputap("demo", env={"OTEL_METRICS_EXPORTER": "console"})
+    result = gputap("demo", "--scenario", "out-of-memory", env={"OTEL_METRICS_EXPORTER": "console"})
 
     assert result.stderr.count("OTEL_METRICS_EXPORTER") == 1
+
+
+def test_a_script_of_several_lines_has_a_title_of_one(gputap):
+    script = f"\n  true\n  {shlex.join(synth(1))}"
+    assert "gputap · sh -c 'true /" in gputap.run(["sh", "-c", script]).stderr
+
+
+def test_a_line_never_breaks_between_a_figure_and_its_unit():
+    page = Page(screen := io.StringIO())
+    page.note(f"{'x' * (page.width - 7)} 2.44 s, at k")
+    assert screen.getvalue().splitlines()[1] == "  2.44 s, at k"
 
 
 def test_rows_beyond_the_top_are_added_up_and_exact_times_are_unmarked(gputap):

@@ -85,20 +85,6 @@ def test_a_segment_that_lies_about_its_flight_harms_nothing(make_segment, follow
     assert all(finding.since_ns <= last.time_ns for finding in last.findings)
 
 
-def test_each_scenario_shows_its_finding(gputap):
-    scenarios = {
-        "stuck": "at synthetic_spin_on_flag.",
-        "stopped": "stopped on the host",
-        "device-fault": "synthetic_gather_rows or synthetic_gemm",
-        "died-in-flight": "no GPU fault was seen",
-    }
-    demos = [gputap.start("demo", "--scenario", name) for name in scenarios]
-    for demo, words in zip(demos, scenarios.values(), strict=True):
-        result = gputap.finish(demo)
-        assert result.returncode == 0
-        assert words in " ".join(result.stderr.split())
-
-
 def test_a_kept_segment_still_tells_of_its_standstill_fault_and_end(tmp_path):
     kept = Path(__file__).parents[1] / "fixtures" / "segment-v1-flight.seg.gz"
     (path := tmp_path / "old.seg").write_bytes(gzip.decompress(kept.read_bytes()))

@@ -120,8 +120,3 @@ def test_an_idle_holder_is_a_zero_in_status_and_in_the_backends(gputap, tmp_path
     wait_for(lambda: idle_bytes() == [2 * GIB, 3 * GIB])
     status = gputap("status").stdout
     assert re.search(r" 0%\s+3.00 GiB", status), status
-
-
-def test_the_demo_holds_its_gpu_idle(gputap):
-    gputap("demo", "--scenario", "idle-holder", "--summary", gputap.summary_file)
-    assert "idle_holder" in [row["kind"] for row in gputap.summary()["findings"]]

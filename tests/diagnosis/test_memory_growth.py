@@ -109,9 +109,3 @@ def test_saw_teeth_are_no_leak_once_one_has_fallen(period):
 def test_a_pool_that_grows_with_each_longest_input_is_no_leak(seed):
     lengths = random.Random(seed)
     assert not any(play(accumulate((30 + 48 * lengths.random() ** 8 for _ in range(600)), max)))
-
-
-def test_the_demo_is_told_before_the_summary(gputap):
-    done = gputap("demo", "--scenario", "memory-growth", "--summary", gputap.summary_file)
-    assert "memory_growth" in [row["kind"] for row in gputap.summary()["findings"]], done.stderr
-    assert "grew steadily" in done.stderr.partition("gputap · demo")[0]

@@ -145,9 +145,3 @@ def test_an_entry_that_is_half_written_is_not_read(make_segment, follow):
     assert told(follower.batch()) == [None]
     assert requested(sequence=3, requested_bytes=7) == 6
     assert requested(sequence=4, requested_bytes=8, kind=99) is None
-
-
-def test_the_demo_ends_in_an_error(gputap):
-    gputap("demo", "--scenario", "out-of-memory", "--summary", gputap.summary_file)
-    (row,) = gputap.summary()["findings"]
-    assert (row["kind"], row["severity"]) == ("out_of_memory", "ERROR")

@@ -37,6 +37,7 @@ CASES = {
     "graph_decode": (GRAPH, "gpu_bound"),
     "eager_decode": (EAGER, "launch_bound"),
     "tiny": (TINY, "launch_bound"),
+    "a fast host": ({"kernels": {"k": work(810_000, 0.09)}, "waits": (810, 0.19)}, "launch_bound"),
     "slow loader": ({"kernels": {"k": work(12_000, 0.4)}, "waits": (6, 0.2)}, "host_bound"),
     "server at rest": ({"kernels": {"k": work(700, 0.002)}, "waits": (2, 0.001)}, "host_bound"),
     "item": (copying(DOWN, 20_000, 4, busy=0.03, wait=0.2, launches=20_000), "blocking_waits"),
@@ -97,7 +98,29 @@ def test_a_long_start_up_is_no_finding_and_leaves_the_verdict_alone():
     assert [each.total_s for each in (use.startup, use.steady, use.ending)] == [71, 19, 4]
     assert use.steady.compute_s == pytest.approx(0.88 * 19)
     assert (summary.verdict.kind, run.ever) == ("gpu_bound", [])
-    assert "Start-up took 71.0 s" in summary.verdict.sentence
+    assert summary.verdict.sentence.endswith("That leaves out the first 71.0 s.")
+
+
+def test_a_long_wait_before_the_work_is_not_called_start_up():
+    verdict = played((1, {"kernels": {"first": work(1, 0)}}), (40, {}), (8, TINY)).summary().verdict
+    assert verdict.sentence.endswith("the first 42.0 s, when it was mostly given nothing to do.")
+
+
+@pytest.mark.parametrize(
+    "burst",
+    [
+        {"kernels": {"k": work(60_000, 0.9)}},
+        {"graphs": {"g": work(1500, 0.95)}, "waits": (1500, 0.95)},
+    ],
+    ids=["short kernels", "short graphs"],
+)
+def test_a_server_that_is_well_fed_whenever_it_has_requests_is_not_held_up(burst):
+    run = played(*[(2, burst), (3, {})] * 16)
+    assert (run.summary().verdict.kind, run.ever) == ("host_bound", [])
+
+
+def test_one_well_fed_second_in_ten_does_not_excuse_the_rest():
+    assert played(*[(1, TRAIN), (9, TINY)] * 4).summary().verdict.kind == "launch_bound"
 
 
 def test_a_pause_after_a_warm_up_is_start_up_and_later_ones_are_not():

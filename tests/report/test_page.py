@@ -36,8 +36,8 @@ def test_the_page_of_a_real_run_agrees_with_its_summary(gputap, tmp_path, show):
     assert [(row[1], row[-2].lstrip("~>")) for row in rows(page, "kernels")] == [
         (f"{row['launches']:,}", duration(row["time_s"])) for row in summary["by_kernel"]
     ]
-    assert rows(page, "copies")[0][:4] == ["host to device", "40", "1.88 GiB", "48.0 MiB"]
-    assert rows(page, "memory")[0] == ["device", "41", "40", "0", "14.3 GiB"]
+    assert rows(page, "copies")[0][:4] == ["host to device", "80", "3.75 GiB", "48.0 MiB"]
+    assert rows(page, "memory")[0] == ["device", "81", "80", "0", "14.3 GiB"]
     assert "only a sample" in page.inner_text("#timeline-notes")
     assert page.locator("#time .parts .compute").first.is_visible()
 

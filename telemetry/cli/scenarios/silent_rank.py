@@ -5,7 +5,7 @@ import time
 from telemetry.cli.scenarios import _steps
 from telemetry.native_hook.synth import SyntheticGpu
 
-TITLE = "three ranks, one of which falls silent"
+TITLE = "three ranks, and one falls silent"
 SETTINGS = {**_steps.SETTINGS, "stuck_after_s": 1.0}
 RANKS = 3
 

@@ -5,7 +5,7 @@ import subprocess
 from telemetry.cli.scenarios._healthy import work_for
 from telemetry.native_hook.synth import SyntheticGpu
 
-TITLE = "a synthetic job that is stopped for a while"
+TITLE = "a job that is stopped for a while"
 SETTINGS = {"stuck_after_s": 1.0}
 
 # It wakes us even if Ctrl-C comes first.

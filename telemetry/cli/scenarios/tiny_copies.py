@@ -4,7 +4,7 @@ from telemetry.cli.scenarios import _steps
 from telemetry.cli.scenarios._steps import Call
 from telemetry.native_hook.synth import SyntheticGpu
 
-TITLE = "a job that uploads each sample by itself"
+TITLE = "a job that uploads sample by sample"
 SETTINGS = _steps.SETTINGS
 
 

@@ -9,7 +9,7 @@ from telemetry.native_hook.synth import SyntheticGpu
 TITLE = "a synthetic training job"
 
 _MIB = 1 << 20
-_STEPS, _LAYERS = 40, 24
+_STEPS, _LAYERS = 80, 24
 _BATCH_BYTES, _BATCH_COPY_US, _LOADING_US = 48 * _MIB, 2000, 7000
 
 # Name and microseconds. Some are mangled, as a runtime would give them.
