@@ -14,7 +14,7 @@ def fill_then_hold(cuda):
     cuda.use()
     memory = cuda.get("cuMemAlloc", 64 << 20)
     cuda.call("cuMemsetD8Async", memory, 0, 64 << 20, 0)
-    cuda.call("cuCtxSynchronize")
+    cuda.wait()
     print(flush=True)
     sys.stdin.read()
 

@@ -97,7 +97,7 @@ def test_a_blocking_wait_is_timed(rig, way):
         call = {
             "stream": ("cuStreamSynchronize", 0),
             "event": ("cuEventSynchronize", event),
-            "context": ("cuCtxSynchronize",),
+            "context": ("cuCtxSynchronize", 0),
             "copy": ("cuMemcpyDtoHAsync", ctypes.create_string_buffer(4), memory, 4, 0),
             "upload": ("cuMemcpyHtoD", memory, b"data", 4),
             "read": ("cuMemcpy", cuda.get("cuMemHostAlloc", 4, 0), memory, 4),
@@ -232,7 +232,7 @@ def test_a_call_that_waits_for_one_device_holds_up_no_thread_on_another(rig, cal
         def peer():
             own = cuda.get("cuCtxCreate", 0, 1)
             create()
-            cuda.call("cuCtxSynchronize")
+            cuda.wait()
             cuda.call("cuCtxDestroy", own)
             arrived.value = 1
 

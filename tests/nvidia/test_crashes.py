@@ -24,7 +24,7 @@ def faults(cuda, how):
     result = cuda.attempt("cuLaunchKernel", bad, 1, 1, 1, 32, 1, 1, 0, 0, 0, 0)
     if how == "unawaited":
         sys.stdin.read()
-    result = result or cuda.attempt("cuCtxSynchronize")
+    result = result or cuda.attempt("cuCtxSynchronize", 0)
     cuda.call("cuDevicePrimaryCtxReset", 1)
     return result
 
