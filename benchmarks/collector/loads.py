@@ -58,13 +58,20 @@ def measure(stage, load, seconds, settling_s=_SETTLING_S):
     return Cost(core, cpu_s, rig.peak, rig.timed / (settling_s + seconds), lost)
 
 
+def _long_run_s(seconds):
+    """For how long it is measured, and settles before that."""
+    return seconds, seconds * 0.6
+
+
 def measure_targets(stage, names, seconds):
-    """The small loads run at once, each with a collector of its own. They first settle for as long
-    as they are measured, since findings and the flight recorder take their time.
+    """The small loads run at once, each with a collector of its own. They settle for longer,
+    since findings and the flight recorder take their time.
     """
     small = [name for name in names if name != "full"]
     with ThreadPoolExecutor(len(TARGETS)) as pool:
-        costs = pool.map(lambda name: measure(stage, TARGETS[name].load, seconds, seconds), small)
+        costs = pool.map(
+            lambda name: measure(stage, TARGETS[name].load, *_long_run_s(seconds)), small
+        )
         costs = dict(zip(small, costs, strict=True))
     if "full" in names:
         costs["full"] = measure(stage, TARGETS["full"].load, seconds)
@@ -93,13 +100,13 @@ def report_targets(costs):
 
 
 def report_growth(stage, seconds, long_run=None):
-    """`long_run` is the cost of `light` for twice `seconds`, if that is known."""
-    half_s = seconds / 10
+    """`long_run` is the cost of `light` as `measure_targets` gives it, if that is known."""
+    half_s = sum(_long_run_s(seconds)) / 20
     base = measure(stage, LIGHT, half_s, half_s)
     tenfold = {
         "processes": measure(stage, replace(LIGHT, processes=10 * LIGHT.processes), half_s, half_s),
         "names": measure(stage, replace(LIGHT, names=10 * LIGHT.names), half_s, half_s),
-        "duration": long_run or measure(stage, LIGHT, seconds, seconds),
+        "duration": long_run or measure(stage, LIGHT, *_long_run_s(seconds)),
     }
     title = f"8 processes at `light`, for {2 * half_s:g} s"
     print_heading(title, "Lost", "CPU, s", "Times", "MiB", "Times", "Limit")
