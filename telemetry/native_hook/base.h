@@ -24,6 +24,9 @@
 #define gt_unlikely(x) __builtin_expect(!!(x), 0)
 /* Keeps a function out of the path that most calls take, where it would cost them registers. */
 #define GT_RARE __attribute__((noinline))
+/* For the variables that every launch reads. A framework's code drives their addresses out of the
+ * processor's caches between launches, so each page that they lie on costs a miss. */
+#define GT_HOT __attribute__((section(".data.hot")))
 #define GT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The default model allocates at a thread's first use, and ties a library to glibc's loader. */

@@ -8,7 +8,7 @@
 #include "core/segment.h"
 #include "core/thread_context.h"
 
-uint32_t gt_current_level;
+GT_HOT uint32_t gt_current_level;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_settings settings;

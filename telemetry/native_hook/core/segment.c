@@ -15,7 +15,7 @@
 #include "core/layout.h"
 #include "core/producer.h"
 
-struct gt_segment gt_segment;
+GT_HOT struct gt_segment gt_segment;
 
 static char id_in_hex[33];
 

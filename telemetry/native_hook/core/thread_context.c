@@ -40,7 +40,7 @@ struct publisher {
     void (*refresh)(variable_t);
 };
 
-uint32_t gt_publisher_count; /* Release-stored once the entry is filled. */
+GT_HOT uint32_t gt_publisher_count; /* Release-stored once the entry is filled. */
 static struct publisher publishers[MAX_PUBLISHERS];
 static GT_THREAD_LOCAL variable_t variables[MAX_PUBLISHERS];
 

@@ -6,7 +6,7 @@
 #include "core/objects.h"
 #include "hash.h"
 
-void *gt_bound[GT_ENTRY_COUNT];
+GT_HOT void *gt_bound[GT_ENTRY_COUNT];
 
 const struct gt_entry *gt_entry_for_symbol(const char *symbol)
 {

@@ -3,7 +3,7 @@
 #include "calls.h"
 #include "probes.h"
 
-uint32_t gt_open_captures;
+GT_HOT uint32_t gt_open_captures;
 
 bool gt_is_capturing(CUstream stream)
 {

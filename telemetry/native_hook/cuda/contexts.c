@@ -6,7 +6,7 @@
 
 #include "core/map.h"
 
-uint64_t gt_handles_epoch;
+GT_HOT uint64_t gt_handles_epoch;
 
 static struct gt_map contexts;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -44,7 +44,7 @@ void gt_after_copy_batch(struct gt_copy_batch_call *call, CUresult result)
     struct gt_stream *stream = call->launch.stream;
     if (!stream)
         return;
-    gt_end_turn(stream);
+    gt_end_turn(&stream->turns);
     for (size_t i = 0; result == CUDA_SUCCESS && i < call->batch.count; i++) {
         struct gt_copy copy = gt_batched_copy(&call->batch, i);
         struct gt_route route = gt_route(&copy, stream->context);

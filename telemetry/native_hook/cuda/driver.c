@@ -11,7 +11,7 @@ enum {
     SAMPLE_COST_NS = 35000,
 };
 
-struct gt_driver gt_driver;
+GT_HOT struct gt_driver gt_driver;
 static bool launches_block;
 
 static CUresult not_supported(void)

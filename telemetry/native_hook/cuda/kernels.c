@@ -13,7 +13,8 @@ enum {
 };
 
 /* The first two are by key_of. All are only caches, so they can be emptied at any time. */
-static struct gt_map ops, name_hashes, ops_by_setting;
+static struct gt_map ops, name_hashes;
+GT_HOT static struct gt_map ops_by_setting;
 
 /* No address uses these bits. */
 static uint64_t key_of(CUfunction handle, uint8_t stratum, uint32_t device)
@@ -89,8 +90,7 @@ __attribute__((always_inline)) void gt_before_kernel(struct gt_kernel_call *call
     if (!call->function || !gt_launch_begin(launch, call->stream))
         return;
     struct gt_stream *stream = launch->stream;
-    uint64_t key =
-        key_of(call->function, gt_stratum_of(call->shape.blocks), stream->context->device);
+    uint64_t key = key_of(call->function, gt_stratum_of(call->shape.blocks), stream->device);
     uint64_t setting = 0;
     /* At full, every launch is timed anyway. */
     if (gt_load(&gt_current_level) == GT_LEVEL_LIGHT) {

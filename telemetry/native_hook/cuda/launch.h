@@ -28,7 +28,10 @@ static inline bool gt_launch_begin(struct gt_launch *launch, CUstream handle)
         return false;
     if (gt_captured(handle) || !(launch->stream = gt_stream(handle)))
         return false;
-    launch->turn = gt_take_turn(launch->stream);
+    launch->turn = gt_take_turn(&launch->stream->turns);
+    /* It is counted on afterwards, and can be on its way while the driver works. */
+    __builtin_prefetch(&launch->stream->queue->submitted, 1);
+    __builtin_prefetch(&launch->stream->queue->recent_ops[GT_RECENT_LAUNCHES - 1], 1);
     return true;
 }
 
@@ -67,7 +70,7 @@ static inline bool gt_launch_end(struct gt_launch *launch, CUresult result, uint
     }
     if (gt_unlikely(launch->awaited))
         gt_close_offer(launch->awaited, position);
-    gt_end_turn(launch->stream);
+    gt_end_turn(&launch->stream->turns);
     return accepted;
 }
 

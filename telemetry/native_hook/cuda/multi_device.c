@@ -13,7 +13,7 @@ void gt_before_multi_device(struct gt_multi_device_call *call)
         /* The driver refuses the default stream here. */
         CUstream handle = call->launches[i].hStream;
         if (handle && !gt_captured(handle) && (call->streams[i] = gt_stream(handle)))
-            gt_take_turn(call->streams[i]);
+            gt_take_turn(&call->streams[i]->turns);
     }
 }
 
@@ -32,6 +32,6 @@ void gt_after_multi_device(struct gt_multi_device_call *call, CUresult result)
             continue;
         if (result == CUDA_SUCCESS)
             count(call->launches[i].function, call->streams[i]);
-        gt_end_turn(call->streams[i]);
+        gt_end_turn(&call->streams[i]->turns);
     }
 }

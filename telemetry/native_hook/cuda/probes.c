@@ -34,7 +34,7 @@ static void choose(struct gt_stream *stream, void *argument)
     struct probe *probe = argument;
     struct gt_watch *watch = &stream->watch;
     if (probe->handle || stream->context != probe->context || !watch->probe_due ||
-        gt_in_a_call(stream))
+        gt_in_a_call(&stream->turns))
         return;
     probe->mark = gt_mark(stream);
     probe->handle = watch->handle;

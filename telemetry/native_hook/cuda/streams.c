@@ -78,14 +78,23 @@ static void end_with_this_thread(struct gt_stream *stream)
         pthread_setspecific(key, &this_thread);
 }
 
+static struct gt_stream *new_stream(void)
+{
+    struct gt_stream *stream = aligned_alloc(_Alignof(struct gt_stream), sizeof *stream);
+    if (stream)
+        *stream = (struct gt_stream){0};
+    return stream;
+}
+
 static struct gt_stream *add(uint64_t key, CUstream handle, struct gt_context *context)
 {
-    struct gt_stream *stream = unused ?: calloc(1, sizeof *stream);
+    struct gt_stream *stream = unused ?: new_stream();
     if (!stream)
         return NULL;
     unused = stream->next;
     stream->key = key;
     stream->context = context;
+    stream->device = context->device;
     stream->queue = gt_queue_open(context->device);
     stream->thread = NULL;
     stream->wait_ticket = 0;

@@ -4,16 +4,20 @@
 
 #include "contexts.h"
 #include "strata.h"
+#include "turns.h"
 #include "watch.h"
 
 /* Reused but never freed, since timed launches outlive their stream. */
 struct gt_stream {
-    struct gt_context *context;
-    struct gt_queue *queue;
-    uint64_t generation;    /* Rises when the stream ends. */
-    const void *thread;     /* Whose per-thread default stream it is. */
-    uint64_t entered, left; /* Calls that give it work. */
+    /* All that a launch needs, in one cache line. */
+    _Alignas(64) struct gt_queue *queue;
+    uint32_t device;
+    struct gt_turns turns;
     struct gt_trail trail;
+
+    struct gt_context *context;
+    uint64_t generation; /* Rises when the stream ends. */
+    const void *thread;  /* Whose per-thread default stream it is. */
     uint64_t wait_ticket, wait_position;
     uint64_t unfinished_in_pass; /* The poller's. */
     uint64_t key;
@@ -39,34 +43,6 @@ struct gt_stream *gt_stream(CUstream handle);
 
 /* NULL unless gt_stream has returned it before. */
 struct gt_stream *gt_known_stream(CUstream handle);
-
-/* One call's time in the driver. Work of calls that overlap may reach the stream in any order. */
-struct gt_turn {
-    uint64_t ticket;
-    bool began_alone;
-};
-
-static inline struct gt_turn gt_take_turn(struct gt_stream *stream)
-{
-    uint64_t left = gt_load_acquire(&stream->left);
-    uint64_t ticket = __atomic_fetch_add(&stream->entered, 1, __ATOMIC_ACQ_REL);
-    return (struct gt_turn){ticket, ticket == left};
-}
-
-static inline bool gt_still_alone(const struct gt_stream *stream, struct gt_turn turn)
-{
-    return turn.began_alone && gt_load_acquire(&stream->entered) == turn.ticket + 1;
-}
-
-static inline void gt_end_turn(struct gt_stream *stream)
-{
-    gt_add_release(&stream->left, 1);
-}
-
-static inline bool gt_in_a_call(const struct gt_stream *stream)
-{
-    return gt_load(&stream->left) != gt_load(&stream->entered);
-}
 
 /* Marks all that has been submitted so far. */
 static inline struct gt_stream_mark gt_mark(struct gt_stream *stream)

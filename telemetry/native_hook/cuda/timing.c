@@ -105,7 +105,7 @@ static struct gt_timer *timer_for(const struct gt_launch *launch, CUstream handl
         gt_withdraw(op);
     else if (!pool && !gt_load(&context->retry_timers_ns))
         set_aside(op, GT_LOSS_NO_TIMER);
-    else if (!gt_still_alone(launch->stream, launch->turn))
+    else if (!gt_still_alone(&launch->stream->turns, launch->turn))
         set_aside(op, GT_LOSS_TIMING_FAILED);
     else if (!pool || !(timer = gt_take_timer(pool)))
         gt_abandon(op, GT_LOSS_NO_TIMER);
@@ -146,7 +146,7 @@ void gt_timing_end(struct gt_timer *timer, uint64_t position, uint64_t size, uin
                           UNSEEN_COST_NS);
     note_stalls(timer, bracket == GT_BRACKET_STALLED);
     /* If another thread used the stream meanwhile, its work may lie between the events too. */
-    if (bracket != GT_BRACKET_TIGHT || !gt_still_alone(timer->mark.stream, timer->turn)) {
+    if (bracket != GT_BRACKET_TIGHT || !gt_still_alone(&timer->mark.stream->turns, timer->turn)) {
         if (bracket == GT_BRACKET_FAILED)
             gt_abandon(timer->op, GT_LOSS_TIMING_FAILED);
         else

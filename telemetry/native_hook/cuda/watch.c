@@ -53,7 +53,7 @@ static enum sign sign_of(const struct gt_stream *stream)
     const struct gt_watch *watch = &stream->watch;
     uint64_t oldest_ns = gt_load(&stream->queue->oldest_ns);
     if (gt_launches_block())
-        return gt_in_a_call(stream) && watch->quiet_ns ? OWN : NONE;
+        return gt_in_a_call(&stream->turns) && watch->quiet_ns ? OWN : NONE;
     if (gt_queue_position(stream->queue) <= watch->finished || timer_of(watch) == GT_TIMER_WAITING)
         return NONE;
     if (timer_of(watch) == GT_TIMER_RUNNING || gt_load(&watch->awaited) > watch->finished)
@@ -63,14 +63,15 @@ static enum sign sign_of(const struct gt_stream *stream)
     bool found_busy = watch->busy_position > watch->finished &&
                       (watch->since_probe_ns < ANSWER_LIFE_NS || gt_is_being_probed(stream));
     bool context_awaited = stream->wait_ticket && stream->wait_position > watch->finished;
-    return found_busy || context_awaited || gt_in_a_call(stream) ? BUSY : NONE;
+    return found_busy || context_awaited || gt_in_a_call(&stream->turns) ? BUSY : NONE;
 }
 
 static void compare(struct gt_stream *stream, void *argument)
 {
     struct round *round = argument;
     struct gt_watch *watch = &stream->watch;
-    uint64_t entered = gt_load(&stream->entered), finished = gt_load(&stream->queue->finished);
+    uint64_t entered = gt_calls_entered(&stream->turns),
+             finished = gt_load(&stream->queue->finished);
     bool given_work = entered != watch->entered, moved = finished != watch->finished;
     watch->entered = entered;
     watch->finished = finished;
@@ -101,7 +102,7 @@ static void judge(struct gt_stream *stream, void *argument)
     round->still_streams += still_ns > 0;
 
     watch->probe_due = followed && watch->handle && sign <= BUSY &&
-                       timer_of(watch) == GT_TIMER_NONE && !gt_in_a_call(stream) &&
+                       timer_of(watch) == GT_TIMER_NONE && !gt_in_a_call(&stream->turns) &&
                        gt_queue_position(stream->queue) > watch->finished &&
                        watch->quiet_ns >= STANDSTILL_NS && watch->since_probe_ns >= PROBE_PERIOD_NS;
     round->any_probe_due |= watch->probe_due;
