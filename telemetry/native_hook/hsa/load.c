@@ -6,7 +6,7 @@
 /* Timing a dispatch costs the CPU about 300 ns. The rest is an allowance, not a measurement, for
  * the GPU's stamping of the signal. */
 enum {
-    SAMPLE_COST_NS = 2000,
+    SAMPLE_COST_NS = 1000,
 };
 
 struct gt_hsa_api gt_hsa;
