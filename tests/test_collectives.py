@@ -115,6 +115,7 @@ def test_the_totals_take_in_collectives_that_have_no_series_and_those_in_graphs(
     assert ("gputap.kernel.time", "ring") not in points
     assert points.pop(("gputap.collective.launches", None)) == 4
     assert points.pop(("gputap.collective.time", None)) == 2
+    assert points.pop(("gputap.launch.age", None)) == 0
     assert points == points_of(plain)
 
 

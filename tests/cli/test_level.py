@@ -199,7 +199,7 @@ def test_bad_requests_change_nothing_and_leave_the_collector_running(gputap):
 
     for request in unreadable:
         assert "cannot read" in json.loads(ask(gputap.directory, request))["refusal"]
-    for request in (b"dump\n", request_for(gputap)[:-1] + b" " * (1 << 20) + b"\n"):
+    for request in (b"dance\n", request_for(gputap)[:-1] + b" " * (1 << 20) + b"\n"):
         assert ask(gputap.directory, request) == b""
 
     assert gputap("level", "full", "--all").stdout.endswith("from light to full\n")

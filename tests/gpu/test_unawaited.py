@@ -34,6 +34,7 @@ def tell(child, *lines):
         assert child.stdout.readline()
 
 
+@pytest.mark.alone
 def test_cupti_resumes_beside_a_running_stray_and_no_twin_gets_its_time(program):
     def has_timed_another_node():
         tell(child, "graph 0 0", "wait 0 0")
@@ -57,6 +58,7 @@ def test_cupti_resumes_beside_a_running_stray_and_no_twin_gets_its_time(program)
     assert batch.notes[0].startswith("CUPTI is loaded")
 
 
+@pytest.mark.alone
 def test_a_launch_that_waits_is_neither_busy_nor_old(program):
     with Tracer() as tracer:
         child = start(tracer, program, {"GPUTAP_CUPTI": "false"})
