@@ -28,7 +28,7 @@ static inline bool gt_launch_begin(struct gt_launch *launch, CUstream handle)
         return false;
     if (gt_captured(handle) || !(launch->stream = gt_stream(handle)))
         return false;
-    launch->turn = gt_take_turn(&launch->stream->turns);
+    gt_take_turn(&launch->stream->turns);
     /* It is counted on afterwards, and can be on its way while the driver works. */
     __builtin_prefetch(&launch->stream->queue->submitted, 1);
     __builtin_prefetch(&launch->stream->queue->recent_ops[GT_RECENT_LAUNCHES - 1], 1);

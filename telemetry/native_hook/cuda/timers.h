@@ -15,7 +15,7 @@ struct gt_timer {
 
     /* The launch that it is timing. */
     struct gt_op *op;
-    struct gt_turn turn;
+    uint32_t calls_entered; /* On its stream, as it began. */
     bool first_of_graph;
     uint64_t started_ns; /* When the launch was handed to the driver. */
     struct gt_stream_mark mark;

@@ -101,14 +101,17 @@ static struct gt_timer *timer_for(const struct gt_launch *launch, CUstream handl
                 !gt_is_capturing(handle);
     struct gt_timer_pool *pool = safe ? pool_of(context) : NULL;
     struct gt_timer *timer = NULL;
+    uint32_t calls_entered;
     if (!safe || gt_load(&given_up))
         gt_withdraw(op);
     else if (!pool && !gt_load(&context->retry_timers_ns))
         set_aside(op, GT_LOSS_NO_TIMER);
-    else if (!gt_still_alone(&launch->stream->turns, launch->turn))
+    else if (!gt_is_alone(&launch->stream->turns, &calls_entered))
         set_aside(op, GT_LOSS_TIMING_FAILED);
     else if (!pool || !(timer = gt_take_timer(pool)))
         gt_abandon(op, GT_LOSS_NO_TIMER);
+    else
+        timer->calls_entered = calls_entered;
     return timer;
 }
 
@@ -120,7 +123,6 @@ struct gt_timer *gt_timing_begin(const struct gt_launch *launch, CUstream handle
         return NULL;
     struct gt_stream *stream = launch->stream;
     timer->op = launch->op;
-    timer->turn = launch->turn;
     timer->first_of_graph = launch->first_of_graph;
     timer->mark = gt_mark(stream);
     timer->record = (struct gt_record){
@@ -146,7 +148,8 @@ void gt_timing_end(struct gt_timer *timer, uint64_t position, uint64_t size, uin
                           UNSEEN_COST_NS);
     note_stalls(timer, bracket == GT_BRACKET_STALLED);
     /* If another thread used the stream meanwhile, its work may lie between the events too. */
-    if (bracket != GT_BRACKET_TIGHT || !gt_still_alone(&timer->mark.stream->turns, timer->turn)) {
+    if (bracket != GT_BRACKET_TIGHT ||
+        gt_calls_entered(&timer->mark.stream->turns) != timer->calls_entered) {
         if (bracket == GT_BRACKET_FAILED)
             gt_abandon(timer->op, GT_LOSS_TIMING_FAILED);
         else

@@ -6,7 +6,6 @@
 
 struct gt_launch {
     struct gt_stream *stream; /* NULL if the launch is not to be counted. */
-    struct gt_turn turn;
     struct gt_op *op;
     bool first_of_graph; /* It uploads the graph, which may be slow. */
     struct gt_timer *timer;

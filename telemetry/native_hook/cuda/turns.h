@@ -17,12 +17,6 @@ struct gt_turns {
     } first, others;
 };
 
-/* One call's time in the driver. */
-struct gt_turn {
-    uint32_t ticket;
-    bool began_alone;
-};
-
 static inline uint32_t gt_calls_entered(const struct gt_turns *turns)
 {
     return gt_load(&turns->first.entered) + gt_load(&turns->others.entered);
@@ -39,19 +33,21 @@ static inline bool gt_came_first(struct gt_turns *turns)
     return gt_likely(first == self) || (!first && gt_swap_if(&turns->first_thread, &first, self));
 }
 
-static inline struct gt_turn gt_take_turn(struct gt_turns *turns)
+static inline void gt_take_turn(struct gt_turns *turns)
 {
-    uint32_t left = gt_calls_left(turns), ticket = gt_calls_entered(turns);
     if (gt_came_first(turns))
         gt_store(&turns->first.entered, gt_load(&turns->first.entered) + 1);
     else
         gt_add(&turns->others.entered, 1);
-    return (struct gt_turn){ticket, ticket == left};
 }
 
-static inline bool gt_still_alone(const struct gt_turns *turns, struct gt_turn turn)
+/* For a thread in its turn: whether no other is in one. It then stays alone for as long as
+ * gt_calls_entered gives `*entered`. */
+static inline bool gt_is_alone(const struct gt_turns *turns, uint32_t *entered)
 {
-    return turn.began_alone && gt_calls_entered(turns) == turn.ticket + 1;
+    uint32_t left = gt_calls_left(turns);
+    *entered = gt_calls_entered(turns);
+    return *entered == left + 1;
 }
 
 static inline void gt_end_turn(struct gt_turns *turns)
