@@ -9,7 +9,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 
-from benchmarks.sizing.recording import sink
+from benchmarks.sink import sink
 from tests.testbed.programs import free_addresses, running
 
 _HEADERS = {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip"}

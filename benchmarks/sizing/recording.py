@@ -5,16 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 from collections import defaultdict
-from contextlib import contextmanager
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import mean
 
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from benchmarks.sink import sink
 from telemetry.config import Settings
 from telemetry.inject.environment import hook_variables
 
@@ -46,33 +44,6 @@ class Flow:
     @property
     def plain_bytes_per_s(self):
         return mean(len(gzip.decompress(body)) for body in self.bodies) / self.interval_s
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"]))
-        self.server.take(self.path.rpartition("/")[2], body)
-        self.send_response(200)
-        self.send_header("content-type", "application/x-protobuf")
-        self.send_header("content-length", "0")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def sink(take):
-    """Gives the URL of a receiver that calls `take(signal, body)`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.take, server.handle_error = take, lambda *_: None
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 def record(command, variables):

@@ -1,7 +1,6 @@
 """The driver's rarer entry points, against what the program says that it did."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,13 +13,8 @@ from tests.support.tracing import trace
 
 
 @pytest.fixture(scope="module", params=["legacy", "per-thread"])
-def program(request, tmp_path_factory):
-    nvcc = shutil.which("nvcc") or pytest.skip("needs nvcc, from the CUDA toolkit")
-    built = tmp_path_factory.mktemp("entry-points") / "program"
-    flags = ["-w", "-arch=native", f"--default-stream={request.param}", "-lcuda"]
-    source = Path(__file__).with_name("entry_points.cu")
-    subprocess.run([nvcc, source, *flags, "-o", built], check=True)
-    return built
+def program(request, build):
+    return build("entry_points", "-w", f"--default-stream={request.param}", "-lcuda")
 
 
 @pytest.mark.parametrize("level", ["light", "full"])

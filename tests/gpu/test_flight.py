@@ -1,9 +1,6 @@
 """Hangs, faults and deaths on the real driver become findings, and probes do it no harm."""
 
-import shutil
 import signal
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +8,8 @@ from tests.diagnosis.watching import Watched, suspects_of
 
 
 @pytest.fixture(scope="module")
-def watch(tmp_path_factory):
-    nvcc = shutil.which("nvcc") or pytest.skip("needs nvcc, from the CUDA toolkit")
-    program = tmp_path_factory.mktemp("flight") / "flight"
-    source = Path(__file__).with_name("flight.cu")
-    subprocess.run([nvcc, "-arch=native", source, "-o", program], check=True)
+def watch(build):
+    program = build("flight")
     return lambda trouble, **options: Watched([program, trouble], stuck_after_s=2, **options)
 
 

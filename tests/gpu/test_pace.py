@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -43,11 +41,8 @@ print("done", flush=True)
 
 
 @pytest.fixture(scope="module")
-def watch(tmp_path_factory):
-    nvcc = shutil.which("nvcc") or pytest.skip("needs nvcc, from the CUDA toolkit")
-    program = tmp_path_factory.mktemp("pace") / "pace"
-    source = Path(__file__).with_name("pace.cu")
-    subprocess.run([nvcc, "-arch=native", source, "-o", program], check=True)
+def watch(build):
+    program = build("pace")
     return lambda: Watch(lambda *words: [program, *words], {}, patience_s=14)
 
 

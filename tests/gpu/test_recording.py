@@ -1,9 +1,6 @@
 """Recordings of a real program, compared and converted."""
 
 import json
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +8,8 @@ from tests.recording.made import read_recording
 
 
 @pytest.mark.alone
-def test_diff_passes_the_same_program_and_fails_a_slower_one(gputap, tmp_path):
-    nvcc = shutil.which("nvcc") or pytest.skip("needs nvcc, from the CUDA toolkit")
-    program = tmp_path / "steps"
-    source = Path(__file__).with_name("steps.cu")
-    subprocess.run([nvcc, "-arch=native", source, "-o", program], check=True)
+def test_diff_passes_the_same_program_and_fails_a_slower_one(gputap, build, tmp_path):
+    program = build("steps")
     for name, count, ms in [("a", 200, 2), ("again", 100, 2), ("slow", 100, 3)]:
         run = gputap.start("run", "--record", tmp_path / name, "--", program)
         result = gputap.finish(run, f"spin 0 {ms}\nwait 0 0\n" * count)

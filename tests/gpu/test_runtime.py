@@ -1,8 +1,6 @@
 """A program built by nvcc, with and without per-thread default streams."""
 
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -13,14 +11,11 @@ from tests.support.tracing import trace
 
 
 @pytest.fixture(scope="module", params=["legacy", "per-thread"])
-def tour(request, tmp_path_factory):
-    nvcc = shutil.which("nvcc") or pytest.skip("needs nvcc, from the CUDA toolkit")
-    program = tmp_path_factory.mktemp("tour") / "tour"
-    flags = ["-arch=native", f"--default-stream={request.param}", "-lcuda"]
+def tour(request, build):
+    flags = [f"--default-stream={request.param}", "-lcuda"]
     # The kernel named "linked" is launched straight through libcuda, which is bound either way.
     flags += ["-Xlinker", "-znow" if request.param == "legacy" else "-zlazy"]
-    subprocess.run([nvcc, Path(__file__).with_name("tour.cu"), *flags, "-o", program], check=True)
-    result = trace([program], "full", {"GPUTAP_CUPTI": "false"})
+    result = trace([build("tour", *flags)], "full", {"GPUTAP_CUPTI": "false"})
     assert (result.returncode, result.stderr) == (0, "")
     return result
 

@@ -1,9 +1,7 @@
 """What the stubs assume of work that waits, and of records that nobody awaits."""
 
-import shutil
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -13,12 +11,8 @@ from tests.support.tracing import Tracer, wait_for
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    nvcc = shutil.which("nvcc") or pytest.skip("needs nvcc, from the CUDA toolkit")
-    program = tmp_path_factory.mktemp("steps") / "steps"
-    source = Path(__file__).with_name("steps.cu")
-    subprocess.run([nvcc, "-arch=native", source, "-o", program], check=True)
-    return program
+def program(build):
+    return build("steps")
 
 
 def start(tracer, program, env=None):
