@@ -21,7 +21,9 @@ __device__ void spin(ns_t duration)
         ;
 }
 
-extern "C" __global__ void noop() {}
+extern "C" __global__ void noop()
+{
+}
 
 extern "C" __global__ void gemm(ns_t duration)
 {
