@@ -49,9 +49,11 @@ class Program:
 
 
 def exported_launches(receiver):
-    """In the export that a collector sends as soon as it finds a process."""
-    bodies = receiver.accepted("metrics")
-    return bodies and decode.counts(bodies[-1], "gputap.kernel.launches", "gputap.kernel.name")
+    """In the export that a collector sends as soon as it finds a process. Its own metrics may
+    come before that, or after.
+    """
+    bodies = b"".join(receiver.accepted("metrics"))
+    return decode.counts(bodies, "gputap.kernel.launches", "gputap.kernel.name")
 
 
 @pytest.fixture
