@@ -117,7 +117,9 @@ def test_a_script_with_no_first_line_runs_as_a_shell_would_run_it(gputap, tmp_pa
 
 def test_ctrl_c_in_a_terminal_ends_the_command_and_still_gives_the_summary(gputap):
     terminal, other_end = pty.openpty()
-    program = synthetic_program("launch(7, b'interrupted_kernel'); print('ready'); time.sleep(60)")
+    # Python sleeps through a signal that comes just before a sleep, so these are short.
+    naps = "[time.sleep(0.1) for _ in range(600)]"
+    program = synthetic_program(f"launch(7, b'interrupted_kernel'); print('ready'); {naps}")
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), other_end)
     run = gputap.spawn(["setsid", "--ctty", *GPUTAP, "run", "--", *program], **streams)
     screen = bytearray()
