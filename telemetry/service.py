@@ -13,9 +13,7 @@ from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.gauges.worker_process import Worker
 from telemetry.collector.own_identity import describe_collector
 from telemetry.collector.sharing.outsiders import watch_outsiders
-from telemetry.collector.station import (
-    answer_requests,
-)
+from telemetry.collector.station import answer_requests
 from telemetry.config import Settings
 from telemetry.desk import Desk
 from telemetry.device_gauges import HostGauges

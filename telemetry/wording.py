@@ -1,5 +1,14 @@
 """Numbers, as people read them."""
 
+from collections.abc import Sequence
+
+_MOST_NAMED = 8
+
+
+def first_few(names: Sequence[str], comma: str = ", ", before_and: str = " ") -> str:
+    more = f"{before_and}and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
+    return comma.join(names[:_MOST_NAMED]) + more
+
 
 def plural(count: int, noun: str) -> str:
     ending = "es" if noun.endswith(("ch", "s")) else "s"

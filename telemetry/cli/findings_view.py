@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from telemetry.cli.terminal import Page, safe
 from telemetry.exporters.finding_rows import FindingRow
 from telemetry.findings import FindingKind, title_of
-from telemetry.wording import duration
+from telemetry.wording import duration, first_few
 
 _STYLES = {"ERROR": "bold red", "WARN": "bold yellow", "INFO": "bold"}
-_MOST_NAMED = 8
 
 
 def render_findings(page: Page, rows: Iterable[FindingRow], label: str = "") -> None:
@@ -20,9 +19,8 @@ def render_findings(page: Page, rows: Iterable[FindingRow], label: str = "") -> 
         page.line()
         _render(page, first, label)
         if others:
-            named = [f"{row.pid} on {safe(row.gpu) or 'its GPUs'}" for row in others[:_MOST_NAMED]]
-            more = f" and {len(others) - _MOST_NAMED:,} more" if others[_MOST_NAMED:] else ""
-            page.note(f"Likewise PID {', '.join(named)}{more}.", "dim")
+            named = [f"{row.pid} on {safe(row.gpu) or 'its GPUs'}" for row in others]
+            page.note(f"Likewise PID {first_few(named)}.", "dim")
 
 
 def _render(page: Page, row: FindingRow, label: str) -> None:

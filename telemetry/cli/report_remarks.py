@@ -10,9 +10,8 @@ from telemetry.exporters.finding_rows import FindingRow
 from telemetry.exporters.report.content import Remark
 from telemetry.exporters.summary import Summary
 from telemetry.findings import FindingKind, Severity, title_of
-from telemetry.wording import duration
+from telemetry.wording import duration, first_few
 
-_MOST_NAMED = 8
 _NO_WORK = Remark(
     "No GPU work was recorded",
     "INFO",
@@ -55,8 +54,7 @@ def _remark(rows: list[FindingRow], labels: Mapping[str, str]) -> Remark:
     first = rows[0]
     details = () if first.cleared else first.details
     if others := [each for each in dict.fromkeys(others) if each != who]:
-        more = f"; and {len(others) - _MOST_NAMED:,} more" if others[_MOST_NAMED:] else ""
-        details += (f"Likewise {'; '.join(others[:_MOST_NAMED])}{more}.",)
+        details += (f"Likewise {first_few(others, '; ', '; ')}.",)
     return Remark(
         title=title_of(first.kind),
         severity=first.severity,

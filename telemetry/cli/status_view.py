@@ -8,11 +8,10 @@ from telemetry.cli.wording import UNKNOWN, busy, describe_delivery
 from telemetry.events import Untraced
 from telemetry.exporters.status import DirectoryStatus, GpuStatus, ProcessStatus
 from telemetry.names import short_name
-from telemetry.wording import duration, plural, size
+from telemetry.wording import duration, first_few, plural, size
 
 _SHORT_GPU_ID, _SHORT_SUSPECT = 12, 48
 _WORTH_A_NOTE_S = 3
-_MOST_NAMED = 8
 
 
 def render_directory(page: Page, status: DirectoryStatus) -> None:
@@ -98,5 +97,4 @@ def render_untraced(page: Page, untraced: list[Untraced]) -> None:
         by_reason.setdefault(each.reason, []).append(f"{each.pid} ({each.executable})")
     page.line(("Not traced here", "bold"), " · these hold a GPU, and their work is not shown")
     for reason, names in by_reason.items():
-        more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
-        page.note(f"{', '.join(names[:_MOST_NAMED])}{more}: {reason}", "yellow")
+        page.note(f"{first_few(names)}: {reason}", "yellow")

@@ -169,9 +169,10 @@ class ProcessPoints(Struct):
         ]
 
 
-def _count(readings: Iterable[Reading]) -> int:
+def series_of(value: int | float | Histogram) -> int:
     """A histogram has a series for each bucket, for its sum and for its count."""
-    return sum(
-        len(value.counts) + 2 if isinstance(value, Histogram) else value is not None
-        for _, _, value in readings
-    )
+    return len(value.counts) + 2 if isinstance(value, Histogram) else 1
+
+
+def _count(readings: Iterable[Reading]) -> int:
+    return sum(series_of(value) for _, _, value in readings if value is not None)

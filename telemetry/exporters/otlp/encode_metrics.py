@@ -95,7 +95,7 @@ def _attributes(field: int, point: Point) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _attribute(field: int, key: str, value: str | bool) -> bytes:
-    return protobuf.attributes(field, {key: value})
+    return protobuf.attribute(field, key, value)
 
 
 def _count_and_sum(count: int, sum_ns: float) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import trio
 
+from telemetry.exporters.points import series_of
 from telemetry.exporters.prometheus.text import Source
 
 # In this time, every scraper that comes once a minute or more often has come.
@@ -60,7 +61,4 @@ class EndedProcesses:
 
 
 def _series(source: Source) -> int:
-    return 1 + sum(
-        1 if isinstance(point.value, int | float) else len(point.value.counts) + 2
-        for point in source.points
-    )
+    return 1 + sum(series_of(point.value) for point in source.points)
