@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from telemetry.exporters.otlp.wire import clamp
-from telemetry.exporters.protobuf import (
+from telemetry.protobuf import (
     delimited,
     fixed32,
     fixed64_tag,

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import count
 from typing import BinaryIO
 
-from telemetry.exporters.protobuf import delimited, header, integer, text, varint
+from telemetry.protobuf import delimited, header, integer, text, varint
 
 Details = Mapping[str, str | int]
 
