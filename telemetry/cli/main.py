@@ -202,7 +202,7 @@ class _OneLine(logging.Formatter):
         return f"gputap: {printable(os.fsencode(record.getMessage()))}"
 
 
-def _log_to_standard_error() -> logging.Logger:
+def log_to_standard_error() -> logging.Logger:
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine())
     logging.getLogger().addHandler(handler)
@@ -211,7 +211,7 @@ def _log_to_standard_error() -> logging.Logger:
 
 
 def run_command_line(argv: Sequence[str]) -> int:
-    log = _log_to_standard_error()
+    log = log_to_standard_error()
     try:
         parser = build_parser()
         arguments = parser.parse_args(argv)

@@ -1,0 +1,1 @@
+"""Injection on Kubernetes: by an admission webhook, or by a plugin of the container runtime."""
