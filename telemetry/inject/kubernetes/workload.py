@@ -16,6 +16,7 @@ _GROUP_LABELS = (
     "training.kubeflow.org/job-name",
 )
 
+_MADE_BY_RAY = re.compile(r"(.+)-raycluster-\w{5}")
 _MINUTES_AT_2023 = 27_875_520
 
 
@@ -60,10 +61,8 @@ def _owners(metadata: Metadata) -> dict[str, str]:
                 owners[kind] = owner.name.removesuffix(f"-{mark}")
     elif owner.kind == "Job" and (cron_job := _cron_job_of(owner.name)):
         owners["CronJob"] = cron_job
-    elif owner.kind == "RayCluster" and (
-        made := re.fullmatch(r"(.+)-raycluster-\w{5}", owner.name)
-    ):
-        owners["RayJob"] = job[1]
+    elif owner.kind == "RayCluster" and (ray_job := _MADE_BY_RAY.fullmatch(owner.name)):
+        owners["RayJob"] = ray_job[1]
     return owners
 
 
