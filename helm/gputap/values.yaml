@@ -102,12 +102,15 @@ node:
 podMonitor:
   enabled: false
   labels: {}
+  # A minute at most, or the last values of a process that ends are missed.
+  interval: 30s
 
 # The dashboards, as ConfigMaps that Grafana's sidecar finds by `labels`.
 dashboards:
-  enabled: false
+  enabled: true
   labels:
     grafana_dashboard: "1"
+  annotations: {}
 
 # The alert rules, as a PrometheusRule. Your Prometheus may select by `labels`.
 alerts:

@@ -87,3 +87,11 @@ In sidecar mode a Secret is optional, or a namespace that lacked it could start 
 []
 {{- end -}}
 {{- end }}
+
+{{/* Not empty if any signal has an endpoint. */}}
+{{- define "gputap.pushes" -}}
+{{- .Values.otlp.endpoint | default "" -}}
+{{- range $name, $value := .Values.env -}}
+{{- if and $value (regexMatch "^OTEL_EXPORTER_OTLP_.*ENDPOINT$" $name) }}{{ $value }}{{ end -}}
+{{- end -}}
+{{- end }}

@@ -1,0 +1,96 @@
+{{- /* Refuses what the schema cannot, or cannot explain. It renders nothing. */ -}}
+{{- $values := .Values -}}
+{{- $otlp := $values.otlp -}}
+
+{{- $repository := $values.image.repository | default "" -}}
+{{- if not $repository -}}
+{{- fail "image.repository is not set; build the Dockerfile, push the image, and name it there" -}}
+{{- end -}}
+{{- if regexMatch "[:@][^/]*$" $repository -}}
+{{- fail "image.repository ends in a tag or a digest; move that to image.tag" -}}
+{{- end -}}
+
+{{- $rank := dict "off" 0 "light" 1 "full" 2 -}}
+{{- $level := include "gputap.word" $values.level -}}
+{{- $maxLevel := include "gputap.word" $values.maxLevel -}}
+{{- if gt (get $rank $level) (get $rank $maxLevel) -}}
+{{- fail (printf "level is %s, but maxLevel is %s; lower the one or raise the other" $level $maxLevel) -}}
+{{- end -}}
+
+{{- $noDisk := "remove it, since the collectors have no disk" -}}
+{{- $remedies := dict
+  "level" "use the value level"
+  "max_level" "use the value maxLevel"
+  "enabled" "use the value enabled"
+  "dir" "use the value node.dir"
+  "listen" "use the value podMonitor.enabled"
+  "otlp" "use the values under otlp, or an OTEL_* variable under env"
+  "spool_dir" $noDisk "spool_mib" $noDisk "dump_dir" $noDisk -}}
+{{- range $key, $remedy := $remedies -}}
+{{- if hasKey ($values.settings | default dict) $key -}}
+{{- fail (printf "settings.%s cannot be set in this chart; %s" $key $remedy) -}}
+{{- end -}}
+{{- end -}}
+
+{{- $inSecret := "put the headers in a Secret, under the key headers, and name it in otlp.headersSecret" -}}
+{{- if hasKey $otlp "headers" -}}
+{{- fail (printf "otlp.headers would show in pod specs; %s" $inSecret) -}}
+{{- end -}}
+{{- with $otlp.endpoint -}}
+{{- if regexMatch "[@?]" . -}}
+{{- fail (printf "otlp.endpoint may hold a secret, which would show in pod specs; %s" $inSecret) -}}
+{{- end -}}
+{{- if not (regexMatch `^https?://([\w.-]+|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?(/[!-~]*)?$` .) -}}
+{{- fail "otlp.endpoint is not a URL; use one such as http://otel-collector.monitoring:4318" -}}
+{{- end -}}
+{{- if regexMatch "/v1/(metrics|traces|logs)/?$" . -}}
+{{- fail "otlp.endpoint is one signal's URL; leave out /v1/ and what follows" -}}
+{{- end -}}
+{{- if and (hasPrefix "http:" .) (or $otlp.caSecret $otlp.clientSecret) -}}
+{{- fail "otlp.endpoint is http://, which uses no certificate; use https://, or unset otlp.caSecret and otlp.clientSecret" -}}
+{{- end -}}
+{{- end -}}
+{{- if and (or $otlp.headersSecret $otlp.caSecret $otlp.clientSecret) (not (include "gputap.pushes" .)) -}}
+{{- fail "otlp names a Secret, but no backend; set otlp.endpoint" -}}
+{{- end -}}
+
+{{- $ownValues := dict
+  "OTEL_EXPORTER_OTLP_ENDPOINT" "otlp.endpoint"
+  "OTEL_EXPORTER_OTLP_PROTOCOL" "otlp.protocol"
+  "OTEL_EXPORTER_OTLP_CERTIFICATE" "otlp.caSecret"
+  "OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE" "otlp.clientSecret"
+  "OTEL_EXPORTER_OTLP_CLIENT_KEY" "otlp.clientSecret"
+  "OTEL_RESOURCE_ATTRIBUTES" "resourceAttributes" -}}
+{{- range $name, $value := $values.env -}}
+{{- if hasPrefix "GPUTAP_" $name -}}
+{{- fail (printf "env.%s is one of gputap's settings; use settings.%s" $name (trimPrefix "GPUTAP_" $name | lower)) -}}
+{{- else if hasKey $ownValues $name -}}
+{{- fail (printf "env.%s has a value of its own; use %s" $name (get $ownValues $name)) -}}
+{{- else if hasSuffix "_HEADERS" $name -}}
+{{- fail (printf "env.%s would show in pod specs; %s" $name $inSecret) -}}
+{{- else if regexMatch "://[^/]*@" (toString $value) -}}
+{{- fail (printf "env.%s holds a password, which would show in pod specs; use a URL that needs none" $name) -}}
+{{- end -}}
+{{- end -}}
+
+{{- if eq $values.mode "sidecar" -}}
+{{- if semverCompare "<1.29.0-0" .Capabilities.KubeVersion.Version -}}
+{{- fail (printf "sidecar mode needs Kubernetes 1.29, and this is %s; upgrade it, or set mode to node" .Capabilities.KubeVersion.Version) -}}
+{{- end -}}
+{{- /* The API server would find this out only as it refused each traced pod. */ -}}
+{{- $resources := $values.sidecar.resources | default dict -}}
+{{- range $name, $request := $resources.requests -}}
+{{- if hasKey ($resources.limits | default dict) $name -}}
+{{- $limit := get $resources.limits $name -}}
+{{- if gt (include "gputap.amount" $request | float64) (include "gputap.amount" $limit | float64) -}}
+{{- fail (printf "sidecar.resources asks for %v of %s, but its limit is %v; raise the limit" $request $name $limit) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- else -}}
+{{- $dir := printf "%s/" $values.node.dir -}}
+{{- $libraryDir := printf "%s/" $values.node.libraryDir -}}
+{{- if or (hasPrefix $dir $libraryDir) (hasPrefix $libraryDir $dir) -}}
+{{- fail "node.dir and node.libraryDir overlap; give each a folder of its own" -}}
+{{- end -}}
+{{- end -}}
