@@ -76,10 +76,8 @@ injector:
 
 # Node mode: the DaemonSet.
 node:
-  # The node's folder for segments. Keep it on tmpfs.
+  # The node's folder for segments and hooks, which the chart takes for its own. Keep it on tmpfs.
   dir: /run/gputap
-  # The node's folder for the hook libraries. Its filesystem must not be noexec.
-  libraryDir: /var/lib/gputap
   # The container runtime's NRI socket.
   nriSocket: /var/run/nri/nri.sock
   # Room for one container's segments, in memory.

@@ -33,6 +33,8 @@ In sidecar mode a Secret is optional, or a namespace that lacked it could start 
 {{- $otlp := .Values.otlp -}}
 {{- $variables := include "gputap.settingVariables" . | fromJson -}}
 {{- $_ := set $variables "GPUTAP_MAX_LEVEL" (include "gputap.word" .Values.maxLevel) -}}
+{{- /* `gputap doctor` needs a scratch folder, and the root is read-only. */ -}}
+{{- $_ := set $variables "TMPDIR" "/dev/shm" -}}
 {{- range $name, $value := .Values.env -}}
 {{- if not (kindIs "invalid" $value) -}}
 {{- $_ := set $variables $name (include "gputap.text" $value) -}}

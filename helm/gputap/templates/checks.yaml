@@ -63,13 +63,14 @@
   "OTEL_RESOURCE_ATTRIBUTES" "resourceAttributes" -}}
 {{- range $name, $value := $values.env -}}
 {{- if hasPrefix "GPUTAP_" $name -}}
-{{- fail (printf "env.%s is one of gputap's settings; use settings.%s" $name (trimPrefix "GPUTAP_" $name | lower)) -}}
+{{- $key := trimPrefix "GPUTAP_" $name | lower -}}
+{{- fail (printf "env.%s is one of gputap's settings; %s" $name (get $remedies $key | default (print "use settings." $key))) -}}
 {{- else if hasKey $ownValues $name -}}
 {{- fail (printf "env.%s has a value of its own; use %s" $name (get $ownValues $name)) -}}
 {{- else if hasSuffix "_HEADERS" $name -}}
 {{- fail (printf "env.%s would show in pod specs; %s" $name $inSecret) -}}
-{{- else if regexMatch "://[^/]*@" (toString $value) -}}
-{{- fail (printf "env.%s holds a password, which would show in pod specs; use a URL that needs none" $name) -}}
+{{- else if and (regexMatch "(?i)_(proxy|endpoint)$" $name) (regexMatch "[@?]" (toString $value)) -}}
+{{- fail (printf "env.%s may hold a secret, which would show in pod specs; use a URL that needs none" $name) -}}
 {{- end -}}
 {{- end -}}
 
@@ -86,11 +87,5 @@
 {{- fail (printf "sidecar.resources asks for %v of %s, but its limit is %v; raise the limit" $request $name $limit) -}}
 {{- end -}}
 {{- end -}}
-{{- end -}}
-{{- else -}}
-{{- $dir := printf "%s/" $values.node.dir -}}
-{{- $libraryDir := printf "%s/" $values.node.libraryDir -}}
-{{- if or (hasPrefix $dir $libraryDir) (hasPrefix $libraryDir $dir) -}}
-{{- fail "node.dir and node.libraryDir overlap; give each a folder of its own" -}}
 {{- end -}}
 {{- end -}}

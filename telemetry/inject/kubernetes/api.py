@@ -48,7 +48,7 @@ class _Event(Struct):
 
 
 class _Refusal(Struct):
-    code: int = 500
+    code: int = 0
     message: str = ""
 
 
@@ -126,7 +126,7 @@ class Api:
                 yield response
         except (httpx2.HTTPError, ssl.SSLError) as error:
             raise ApiError(
-                f"no answer from the API server for {path} ({str(error) or type(error).__name__}); "
+                f"no answer from the API server for {path} ({_cause_of(error)}); "
                 "check that no network policy is in the way"
             ) from None
         except msgspec.DecodeError as error:
@@ -160,13 +160,20 @@ def _read_token(path: Path) -> str:
         raise _no_account(path, error) from None
 
 
+def _cause_of(error: BaseException) -> str:
+    """The client's own errors are often blank."""
+    inner = error.__cause__ or error.__context__
+    return str(error) or (inner and _cause_of(inner)) or type(error).__name__
+
+
 def _no_account(path: Path, error: OSError) -> ApiError:
     return ApiError(f"cannot read {path}: {error.strerror}; mount the service account's token")
 
 
 def _refused(path: str, body: bytes, status: int = 500) -> ApiError:
-    refusal = _Refusal(status)
+    refusal = _Refusal()
     with suppress(msgspec.DecodeError):
         refusal = msgspec.json.decode(body, type=_Refusal)
     said = f": {refusal.message[:300]}" if refusal.message else ""
-    return ApiError(f"the API server answered {refusal.code} for {path}{said}", refusal.code)
+    status = refusal.code or status
+    return ApiError(f"the API server answered {status} for {path}{said}", status)

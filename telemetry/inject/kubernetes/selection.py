@@ -43,7 +43,7 @@ def level_of(annotations: Mapping[str, str], policy: Policy) -> Level:
     """The level at which a traced pod should be now. A word that is no level counts as none."""
     if not policy.enabled:
         return "off"
-    asked = _word(annotations, LEVEL)
+    asked = _word(annotations, LEVEL).replace("false", "off")  # YAML's reading of a bare `off`.
     wanted = next((level for level in _LEVELS if level == asked), policy.level)
     return min(wanted, policy.max_level, key=_LEVELS.index)
 
