@@ -14,6 +14,8 @@ def declared_facts():
     source = subprocess.check_output(["cc", "-E", "-P", NATIVE / "cuda" / "abi.h"], text=True)
     source = source[source.index("typedef int CUdevice") :]
     facts = ["CU_STREAM_LEGACY", "CU_STREAM_PER_THREAD", *re.findall(r"(CU\w+) =", source)]
+    if "LOCALITY_DOMAIN" in (INCLUDE / "cuda.h").read_text():
+        facts.append("CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN")
     facts += [f"sizeof({name})" for name in re.findall(r"typedef [\w ]+ (CUd\w+|cu\w+);", source)]
     for body, names in re.findall(r"typedef struct \{(.*?)\} (.*?);", source, re.DOTALL):
         name = names.split()[-1]

@@ -40,7 +40,6 @@ EXCUSES = {
     ),
     "is no copy, and only the device learns how much it writes": r"cuMemBatchDecompressAsync",
     "reaches a fabric's endpoints, which are in no direction that we report": r"cuFabricCpyBatch",
-    "hands a stream to a graphics API, which decides what runs": r"cuStream(Begin|End)CaptureToCig",
 }
 
 

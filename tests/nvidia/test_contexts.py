@@ -223,6 +223,20 @@ def test_a_green_context_can_take_the_primary_one_with_it(rig, released, live):
     assert rig.run(scenario, released).gpu.memory["device"].live_bytes == live
 
 
+@pytest.mark.parametrize(("released", "live"), [(False, 1000), (True, 0)])
+def test_memory_outlives_the_green_context_that_asked_for_it(rig, released, live):
+    def scenario(cuda, released):
+        cuda.use()
+        green = cuda.get("cuGreenCtxCreate", 0, 0, 1)
+        cuda.call("cuCtxPushCurrent", cuda.get("cuCtxFromGreenCtx", green))
+        cuda.get("cuMemAlloc", 1000)
+        cuda.call("cuGreenCtxDestroy", green)
+        if released:
+            cuda.call("cuDevicePrimaryCtxRelease", 0)
+
+    assert rig.run(scenario, released).gpu.memory["device"].live_bytes == live
+
+
 @pytest.mark.parametrize("call", ["cuMemUnmap", "cuMemRelease", "cuCtxDestroy"])
 def test_a_call_that_waits_for_one_device_holds_up_no_thread_on_another(rig, call):
     def scenario(cuda, call):

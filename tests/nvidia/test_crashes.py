@@ -85,3 +85,13 @@ def test_the_errors_have_the_numbers_that_cuda_h_gives_them():
 
     assert len(ours) > 10
     assert [(theirs[name], name) for _, name in ours] == ours
+
+
+@needs_headers
+def test_every_error_that_cuda_h_calls_fatal_is_a_fault():
+    entries = re.findall(r"/\*\*(.*?)\*/\s*(\w*)", (INCLUDE / "cuda.h").read_text(), re.DOTALL)
+    fatal = {name for text, name in entries if "relaunched" in text and "CUDA_ERROR" in name}
+    ours = re.findall(r'"(CUDA_ERROR_\w+)"', (NATIVE / "cuda" / "faults.c").read_text())
+
+    # That one may also be the failure of a single call.
+    assert fatal - set(ours) == {"CUDA_ERROR_EXTERNAL_DEVICE"}

@@ -78,6 +78,16 @@ def test_physical_memory_lives_until_it_is_both_released_and_unmapped(rig, unmap
     assert (gpu.memory["device"].peak_bytes, gpu.memory["device"].live_bytes) == (8192, live)
 
 
+def test_physical_memory_in_a_part_of_a_device_is_that_devices(rig):
+    def scenario(cuda):
+        cuda.call("cuInit", 0)
+        in_domain_1_of_device_2 = struct.pack("3i2B18x", 1, 0, 6, 2, 1)
+        cuda.get("cuMemCreate", 4096, in_domain_1_of_device_2, 0)
+
+    gpu = rig.run(scenario).gpu
+    assert (gpu.model, gpu.memory["device"].live_bytes) == ("Stub GPU 2", 4096)
+
+
 @pytest.mark.parametrize("form", ["", "Async"])
 def test_copies_are_counted_by_direction_and_size(rig, form):
     def scenario(cuda, form):

@@ -34,6 +34,22 @@ def test_a_short_kernel_is_charged_neither_the_launch_call_nor_the_events(rig):
     assert {(event.size, event.block_size, event.weight) for event in events} == {(3, 64, 1)}
 
 
+def test_no_gate_goes_into_a_graphics_apis_command_buffer(rig):
+    def scenario(cuda):
+        cuda.use()
+        stream = cuda.stream()
+        cuda.call("cuStreamBeginCaptureToCig", stream, 0)
+        cuda.launch(cuda.kernel("drawn"), 20, stream=stream)
+        cuda.call("cuStreamEndCaptureToCig", stream)
+        cuda.launch(cuda.kernel("later"), 20, stream=stream)
+        cuda.wait()
+
+    result = rig.run(scenario)
+    assert launches(result.gpu.kernels) == {"drawn": 20, "later": 20}
+    assert not timed(result, "drawn")
+    assert timed(result, "later")
+
+
 def test_times_lie_on_the_hosts_clock_in_the_order_they_ran(rig):
     def scenario(cuda):
         cuda.use()

@@ -31,7 +31,7 @@ typedef struct CUstream_st *CUstream;
 /* Only ever passed on. */
 typedef struct opaque CUDA_GRAPH_INSTANTIATE_PARAMS, CUdriverProcAddressQueryResult,
     CUgraphEdgeData, CUgraphExecUpdateResult, CUgraphExecUpdateResultInfo, CUlaunchAttribute,
-    CUmemcpyAttributes;
+    CUmemcpyAttributes, CUstreamCigCaptureParams;
 
 typedef struct opaque *CUgraphRecaptureCallback;
 
@@ -56,6 +56,10 @@ enum {
     CU_STREAM_NON_BLOCKING = 1,
     CU_STREAM_WAIT_VALUE_GEQ = 0,
 };
+
+/* Newer than some of the headers that the test is run with. The device's ordinal is then the first
+ * byte of the location's id. */
+#define CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN 6
 
 typedef enum {
     CU_STREAM_CAPTURE_MODE_GLOBAL = 0,

@@ -75,6 +75,14 @@ struct gt_end_capture_call {
 };
 GT_AROUND(end_capture);
 
+/* graphics.c */
+
+struct gt_begin_graphics_call {};
+GT_AROUND(begin_graphics);
+
+struct gt_end_graphics_call {};
+GT_ONLY_AFTER(end_graphics);
+
 /* graphs.c */
 
 struct gt_instantiate_call {
@@ -254,6 +262,7 @@ GT_AROUND(context_wait);
 
 struct gt_retain_primary_call {
     CUdevice device;
+    const CUgreenCtx *green; /* If the call makes one. */
 
     bool locked;
 };

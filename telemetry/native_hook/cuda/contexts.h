@@ -8,8 +8,9 @@
 struct gt_context {
     CUcontext handle;
     CUdevice ordinal;
-    uint32_t device; /* In the segment. */
-    uint32_t serial; /* Small, and unique among the contexts that are alive. */
+    uint32_t device;            /* In the segment. */
+    uint32_t serial;            /* Small, and unique among the contexts that are alive. */
+    struct gt_context *primary; /* Of a green context, whose memory belongs to that one. */
 
     struct gt_timer_pool *timers;
     struct gt_timer_pool *unready_timers; /* Kept from an attempt that failed part of the way. */

@@ -10,6 +10,7 @@ static const char READ_ASSERT[] = "Read the assertion in the program's standard 
 static const char CHECK_HARDWARE[] = "Look for an Xid in the node's kernel log, and have the GPU "
                                      "checked: this is seldom the program's doing.";
 static const char SHORTEN[] = "Shorten the kernel, or use a GPU that drives no display.";
+static const char READ_MPS_LOG[] = "Read the MPS server's log to see who asked for that.";
 
 static const struct fault {
     int code;
@@ -29,6 +30,7 @@ static const struct fault {
     {718, "CUDA_ERROR_INVALID_PC", "a kernel jumped to an invalid address", SANITIZE},
     {719, "CUDA_ERROR_LAUNCH_FAILED", "a kernel raised an exception", SANITIZE},
     {721, "CUDA_ERROR_TENSOR_MEMORY_LEAK", "a kernel left tensor memory allocated", SANITIZE},
+    {810, "CUDA_ERROR_MPS_CLIENT_TERMINATED", "the MPS server ended its work", READ_MPS_LOG},
 };
 
 GT_RARE void gt_notice_error(const struct gt_context *context, CUresult result,

@@ -9,6 +9,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct gt_gate *shut;
 static bool stopped;
+uint32_t gt_gate_vetoes;
 
 static void open_at(struct gt_gate **link)
 {
@@ -52,7 +53,7 @@ void gt_gates_stop(void)
 bool gt_gate_shut(struct gt_gate *gate, CUstream stream)
 {
     pthread_mutex_lock(&lock);
-    bool allowed = !stopped;
+    bool allowed = !stopped && !gt_load(&gt_gate_vetoes);
     if (allowed) {
         gate->opens_at++;
         gate->shut_ns = gt_now_ns();

@@ -23,6 +23,9 @@ bool gt_gates_start(void);
 /* Opens every gate, and lets no more be shut. */
 void gt_gates_stop(void);
 
+/* While this is above 0, no gate is shut. */
+extern uint32_t gt_gate_vetoes;
+
 /* If this succeeds, gt_gate_open must follow. */
 bool gt_gate_shut(struct gt_gate *gate, CUstream stream);
 

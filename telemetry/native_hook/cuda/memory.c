@@ -67,7 +67,7 @@ void gt_after_allocate(struct gt_allocate_call *call, CUresult result)
     struct gt_allocation allocation = {
         .bytes = call->bytes,
         /* Stream-ordered memory belongs to a pool, which outlives contexts. */
-        .owner = call->stream ? 0 : (uintptr_t)context,
+        .owner = call->stream ? 0 : (uintptr_t)(context->primary ?: context),
         .device = call->kind == GT_MEMORY_PINNED ? GT_HOST : context->device,
         .flags = call->flags | (call->stream ? GT_MEMORY_STREAM_ORDERED : 0),
         .kind = call->kind,

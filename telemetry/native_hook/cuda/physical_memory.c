@@ -71,6 +71,8 @@ void gt_after_create_physical(struct gt_create_physical_call *call, CUresult res
     if (!call->begin_ns)
         return;
     CUmemLocation location = call->properties->location;
+    if (location.type == CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN)
+        location = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, *(uint8_t *)&location.id};
     bool on_device = location.type == CU_MEM_LOCATION_TYPE_DEVICE;
     struct gt_allocation allocation = {
         .bytes = call->bytes,

@@ -18,6 +18,35 @@ static struct gt_primary *primary_of(CUdevice device)
     return device >= 0 && device < GT_MAX_DEVICES ? &primaries[device] : NULL;
 }
 
+static bool primary_is_active(CUdevice device)
+{
+    unsigned flags;
+    int active = 0;
+    gt_driver.cuDevicePrimaryCtxGetState(device, &flags, &active);
+    return active;
+}
+
+/* NULL unless it is active. */
+static CUcontext primary_handle(CUdevice device)
+{
+    CUcontext handle = NULL;
+    /* Retaining one that is already active changes nothing but its count. */
+    if (primary_is_active(device) &&
+        gt_driver.cuDevicePrimaryCtxRetain(&handle, device) == CUDA_SUCCESS)
+        gt_driver.cuDevicePrimaryCtxRelease(device);
+    return handle;
+}
+
+static void meet_green(CUgreenCtx green, CUdevice device)
+{
+    CUcontext handle, primary = primary_handle(device);
+    if (!primary || gt_driver.cuCtxFromGreenCtx(&handle, green) != CUDA_SUCCESS)
+        return;
+    struct gt_context *context = gt_context(handle);
+    if (context)
+        context->primary = gt_context(primary);
+}
+
 void gt_before_retain_primary(struct gt_retain_primary_call *call)
 {
     if ((call->locked = gt_active() && primary_of(call->device)))
@@ -29,6 +58,8 @@ void gt_after_retain_primary(struct gt_retain_primary_call *call, CUresult resul
     struct gt_primary *primary = primary_of(call->device);
     if (primary && result == CUDA_SUCCESS)
         gt_add(&primary->references, 1);
+    if (call->green && result == CUDA_SUCCESS && gt_tracing())
+        meet_green(*call->green, call->device);
     if (call->locked)
         pthread_mutex_unlock(&primary->lock);
 }
@@ -40,25 +71,8 @@ static void forget(struct gt_context *context)
     gt_forget_graphs(context);
     gt_forget_kernels();
     gt_memory_release_owner((uintptr_t)context);
+    context->primary = NULL;
     gt_forget_context(context);
-}
-
-static bool primary_is_active(CUdevice device)
-{
-    unsigned flags;
-    int active = 0;
-    gt_driver.cuDevicePrimaryCtxGetState(device, &flags, &active);
-    return active;
-}
-
-static struct gt_context *primary_context(CUdevice device)
-{
-    CUcontext handle = NULL;
-    /* Retaining one that is already active changes nothing but its count. */
-    if (primary_is_active(device) &&
-        gt_driver.cuDevicePrimaryCtxRetain(&handle, device) == CUDA_SUCCESS)
-        gt_driver.cuDevicePrimaryCtxRelease(device);
-    return gt_known_context(handle);
 }
 
 void gt_before_release_primary(struct gt_release_primary_call *call)
@@ -67,7 +81,7 @@ void gt_before_release_primary(struct gt_release_primary_call *call)
     if (!(call->locked = primary && gt_active()))
         return;
     pthread_mutex_lock(&primary->lock);
-    if ((call->context = primary_context(call->device)))
+    if ((call->context = gt_known_context(primary_handle(call->device))))
         gt_poller_pause(call->context, call->reset || gt_load(&primary->references) <= 1);
 }
 

@@ -26,6 +26,21 @@ API cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode, CUg
     return cuStreamBeginCapture_v2(stream, mode);
 }
 
+/* Work that is given to such a stream runs at once. */
+API cuStreamBeginCaptureToCig(CUstream stream, void *parameters)
+{
+    LOCKED;
+    find_stream(stream)->lent_to_graphics = true;
+    return CUDA_SUCCESS;
+}
+
+API cuStreamEndCaptureToCig(CUstream stream)
+{
+    LOCKED;
+    find_stream(stream)->lent_to_graphics = false;
+    return CUDA_SUCCESS;
+}
+
 API cuStreamEndCapture(CUstream handle, CUgraph *graph)
 {
     LOCKED;

@@ -218,6 +218,8 @@ API cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr word, cuuint32_t value, 
     LOCKED;
     if (getenv("STUB_NO_MEMORY_OPERATIONS"))
         return CUDA_ERROR_NOT_SUPPORTED;
+    if (find_stream(stream) && find_stream(stream)->lent_to_graphics)
+        violation("a wait went into a graphics API's command buffer");
     return enqueue(find_stream(stream), (struct work){.word = (void *)word, .value = value});
 }
 

@@ -41,6 +41,7 @@ struct CUstream_st {
     uint64_t free_at_ns;
     CUgraph capture;
     bool capture_invalidated;
+    bool lent_to_graphics;
     CUstream next;
 };
 

@@ -11,6 +11,9 @@ ONE(cuGreenCtxStreamCreate, , 12050,
     create_stream, .stream = s)
 ONE(cuStreamDestroy, , 2000, (CUstream s), (s), destroy_stream, .stream = s)
 ONE(cuStreamDestroy, _v2, 4000, (CUstream s), (s), destroy_stream, .stream = s)
+TWO(cuStreamBeginCaptureToCig, , 13010, _ptsz, 13010,
+    (CUstream s, CUstreamCigCaptureParams *how), (s, how), begin_graphics)
+TWO(cuStreamEndCaptureToCig, , 13010, _ptsz, 13010, (CUstream s), (s), end_graphics)
 
 TWO(cuStreamSynchronize, , 2000, _ptsz, 7000, (CUstream s), (s),
     stream_wait, .stream = STREAM(s), .blocking = true)
@@ -26,7 +29,7 @@ ONE(cuDevicePrimaryCtxRetain, , 7000, (CUcontext *context, CUdevice device), (co
 ONE(cuGreenCtxCreate, , 12040,
     (CUgreenCtx *green, CUdevResourceDesc resources, CUdevice device, unsigned flags),
     (green, resources, device, flags),
-    retain_primary, .device = device)
+    retain_primary, .device = device, .green = green)
 ONE(cuCtxDestroy, , 2000, (CUcontext context), (context), end_context, .handle = context)
 ONE(cuCtxDestroy, _v2, 4000, (CUcontext context), (context), end_context, .handle = context)
 ONE(cuCtxDetach, , 2000, (CUcontext context), (context),
