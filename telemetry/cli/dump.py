@@ -22,6 +22,7 @@ from telemetry.events import Process
 from telemetry.exporters.flight_recorder import History
 from telemetry.exporters.perfetto.trace import DEFAULT_LAST_S, Trace
 from telemetry.exporters.recording.reader import open_recording
+from telemetry.exporters.status import pod_of
 from telemetry.wording import duration, plural
 
 _log = logging.getLogger("gputap")
@@ -82,14 +83,16 @@ def _ask(directory: Path) -> list[History] | None:
 def _chosen(histories: list[History], wanted: list[str]) -> list[History]:
     for each in wanted:
         if not any(_fits(history.process, each) for history in histories):
+            what = "pod" if "/" in each else "process with the PID or instance id"
             raise ChoiceError(
-                f"no process with the PID or instance id {each[:40]!r} was traced in the last "
-                "minutes; see 'gputap status'"
+                f"no {what} {each[:320]!r} was traced in the last minutes; see 'gputap status'"
             )
     return [h for h in histories if not wanted or any(_fits(h.process, each) for each in wanted)]
 
 
 def _fits(process: Process, wanted: str) -> bool:
+    if "/" in wanted:
+        return wanted == pod_of(process)
     if len(wanted) < SHORT_ID:
         return wanted == str(process.pid)
     return process.instance_id.startswith(wanted)

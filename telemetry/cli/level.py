@@ -6,8 +6,11 @@ import sys
 from argparse import Namespace
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import cast, get_args
+
+import msgspec
 
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
 from telemetry.cli.terminal import Page
@@ -15,9 +18,11 @@ from telemetry.collector.level_change import Outcome, change_levels
 from telemetry.collector.levels import MAX_CHANGE_S
 from telemetry.collector.live import LiveProcess, choose, live_processes
 from telemetry.collector.segment_file import allow_many_segments
+from telemetry.collector.station import STATUS_REQUEST, ask
 from telemetry.config import values
 from telemetry.errors import ChoiceError, LevelError, SettingsError
 from telemetry.events import Level
+from telemetry.exporters.status import DirectoryStatus, ProcessStatus
 from telemetry.wording import duration
 
 _RESET = "reset"
@@ -82,10 +87,28 @@ def _chosen(arguments: Namespace, directory: Path) -> list[LiveProcess]:
         raise SettingsError("give either the PIDs that 'gputap status' shows, or --all")
     processes = live_processes(directory)
     if not arguments.all:
-        return list(dict.fromkeys(choose(processes, wanted) for wanted in arguments.pids))
+        named = (_named(processes, directory, wanted) for wanted in arguments.pids)
+        return list(dict.fromkeys(process for each in named for process in each))
     if not processes:
         raise ChoiceError(f"no process is traced in {directory}; see 'gputap status'")
     return processes
+
+
+def _named(processes: list[LiveProcess], directory: Path, wanted: str) -> list[LiveProcess]:
+    if "/" not in wanted:
+        return [choose(processes, wanted)]
+    # The collector knows where a process runs; its segment does not.
+    in_pod = {each.instance_id for each in _followed_in(directory) if each.pod == wanted}
+    if found := [each for each in processes if each.instance_id in in_pod]:
+        return found
+    raise ChoiceError(f"the collector follows no pod {wanted[:320]!r}; see 'gputap status'")
+
+
+def _followed_in(directory: Path) -> list[ProcessStatus]:
+    with suppress(TimeoutError, msgspec.DecodeError):
+        if answer := ask(directory, STATUS_REQUEST):
+            return msgspec.json.decode(answer, type=DirectoryStatus).processes
+    raise ChoiceError(f"no collector answers in {directory}, and only it knows pods; give a PID")
 
 
 def _report(page: Page, outcome: Outcome, duration_s: float | None) -> None:

@@ -112,7 +112,9 @@ def build_parser() -> argparse.ArgumentParser:
         usage="gputap level LEVEL [PID ...] [--all] [--for DURATION] [options]",
     )
     level.add_argument("wanted", metavar="LEVEL", help="off, light or full; reset ends a change")
-    pids = level.add_argument("pids", nargs="+", metavar="PID", help="or an instance id")
+    pids = level.add_argument(
+        "pids", nargs="+", metavar="PID", help="or an instance id, or NAMESPACE/POD"
+    )
     pids.required = False  # With nargs="*", argparse would refuse those that follow a flag.
     level.add_argument("--all", action="store_true", help="every process that you may change")
     level.add_argument(
@@ -125,7 +127,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     dump = command("dump", "write the last seconds as a Perfetto trace")
-    dump.add_argument("pids", nargs="*", metavar="PID", help="or an instance id (default: all)")
+    dump.add_argument(
+        "pids", nargs="*", metavar="PID", help="or an instance id, or NAMESPACE/POD (default: all)"
+    )
     dump.add_argument("--last", metavar="DURATION", help="how far back (default: 10s)")
     dump.add_argument("--from", dest="recording", metavar="FILE", help="convert this recording")
     dump.add_argument("--output", metavar="FILE", help="(default: gputap-DATE-TIME.pftrace)")

@@ -31,13 +31,26 @@ def render_directory(page: Page, status: DirectoryStatus) -> None:
     if not status.processes:
         page.note("No process is traced.")
         return
-    header = ("PID", "Program", "Level", "GPU", "Busy", "Memory", "Kernels", "Top kernel")
-    rows = [[safe(cell) for cell in row] for process in status.processes for row in _rows(process)]
-    page.table(header, rows, align="><<<>>><", names=len(header) - 1)
+    # Each container has PIDs of its own, so a PID names a process only under its container.
+    by_place: dict[str, list[ProcessStatus]] = {}
     for process in status.processes:
+        place = " · ".join(filter(None, (process.pod, process.container)))
+        by_place.setdefault(place, []).append(process)
+    for place, processes in sorted(by_place.items()):
+        if place:
+            page.line()
+            page.line((safe(place), "bold blue"))
+        _render_processes(page, processes)
+
+
+def _render_processes(page: Page, processes: list[ProcessStatus]) -> None:
+    header = ("PID", "Program", "Level", "GPU", "Busy", "Memory", "Kernels", "Top kernel")
+    rows = [[safe(cell) for cell in row] for process in processes for row in _rows(process)]
+    page.table(header, rows, align="><<<>>><", names=len(header) - 1)
+    for process in processes:
         for note in notes_on_process(process):
             page.note(f"{process.pid}: {safe(note)}", "yellow")
-    render_findings(page, (row for process in status.processes for row in process.findings))
+    render_findings(page, (row for process in processes for row in process.findings))
 
 
 def _rows(process: ProcessStatus) -> Iterator[tuple[str, ...]]:

@@ -5,7 +5,7 @@ from collections import deque
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from telemetry.events import NEGLIGIBLE, Batch, Delivery, Device, Sharing, Work
+from telemetry.events import NEGLIGIBLE, Batch, Delivery, Device, Process, Sharing, Work
 from telemetry.exporters.finding_rows import FindingRow, finding_row
 from telemetry.exporters.summary import ProcessRow, describe
 
@@ -34,6 +34,8 @@ class ProcessStatus(ProcessRow, frozen=True, kw_only=True):
     lifetime_s: float
     gpus: list[GpuStatus]
     findings: tuple[FindingRow, ...] = ()
+    pod: str | None = None  # NAMESPACE/NAME.
+    container: str | None = None
 
 
 class DirectoryStatus(Struct, frozen=True):
@@ -78,6 +80,8 @@ def process_status(earlier: Batch, latest: Batch) -> ProcessStatus:
     return ProcessStatus(
         **asdict(describe(latest)),
         uid=latest.process.uid,
+        pod=pod_of(latest.process),
+        container=str(latest.process.resource.get("k8s.container.name", "")) or None,
         lifetime_s=latest.lifetime_ns / 1e9,
         findings=tuple(finding_row(latest, finding) for finding in latest.findings),
         gpus=[
@@ -86,6 +90,12 @@ def process_status(earlier: Batch, latest: Batch) -> ProcessStatus:
             if device.id
         ],
     )
+
+
+def pod_of(process: Process) -> str | None:
+    """As `status` shows it, and as `level` and `dump` take it."""
+    parts = [process.resource.get(key) for key in ("k8s.namespace.name", "k8s.pod.name")]
+    return "/".join(str(part) for part in parts if part) if parts[-1] else None
 
 
 def _gpu_status(before: Device | None, device: Device, traced_ns: int) -> GpuStatus:
