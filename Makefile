@@ -1,10 +1,10 @@
-# `make check` sets a fresh machine up and runs all that CI runs.
+# `make check` sets a fresh machine up, lints and tests. CI runs it, and then `make test-cluster`.
 PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find telemetry/native_hook -name '*.[ch]' -o -name exports.map)
 C_FILES = $(shell find telemetry tests benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu')
 
-.PHONY: check lint test format benchmark native tools
+.PHONY: check lint test test-cluster format benchmark native tools
 
 check: lint test
 
@@ -17,6 +17,12 @@ lint: .venv/.installed
 
 test: native tools
 	$(BIN)/pytest
+
+test-cluster: native
+	tests/install-packages.sh gcc
+	tests/testbed/install.sh
+	tests/testbed/cluster/install.sh
+	PYTHON=$(BIN)/python tests/cluster/run.sh
 
 format: .venv/.installed
 	$(BIN)/ruff format
@@ -32,10 +38,12 @@ native: .venv/.built
 
 # A suite whose tools could not be installed skips, and says why. In CI it fails.
 tools:
-	-tests/install-packages.sh gcc g++ binutils chromium musl-tools openssl tinyproxy-bin util-linux
+	-tests/install-packages.sh gcc g++ binutils chromium musl-tools openssl spin tinyproxy-bin \
+		util-linux
 	-tests/rocm_sim/install.sh
 	-tests/testbed/install.sh
 	-tests/link/install.sh
+	-tests/hosts/install.sh
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

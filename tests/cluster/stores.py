@@ -1,0 +1,37 @@
+"""What the backends hold of a pod."""
+
+from dataclasses import dataclass
+
+from tests.testbed.backends import Backends
+
+
+def selector(namespace, pod):
+    return f'{{k8s_namespace_name="{namespace.name}", k8s_pod_name="{pod}"}}'
+
+
+@dataclass
+class Stores:
+    backends: Backends
+
+    def launches(self, namespace, pod):
+        """VictoriaMetrics's totals by kernel, to compare with Namespace.launches()."""
+        series = f"last_over_time(gputap_kernel_launches_total{selector(namespace, pod)}[1h])"
+        query = f"sum by (gputap_kernel_name) ({series}) > 0"
+        return self.backends.promql(query, "gputap_kernel_name")
+
+    def total(self, metric, namespace, pod):
+        """The sum of that metric's latest values, or None if it has no series."""
+        found = self.backends.promql(f"sum(last_over_time({metric}{selector(namespace, pod)}[1h]))")
+        return found[0] if found else None
+
+    def resources(self, namespace, pod, signal="metrics"):
+        """The attributes of each of the pod's resources, in the order that they were sent."""
+        found = [
+            {each["key"]: next(iter(each["value"].values())) for each in attributes}
+            for request in self.backends.collector.requests(signal)
+            for (entries,) in [request.values()]
+            for entry in entries
+            for attributes in [entry["resource"].get("attributes", [])]
+        ]
+        own = {"k8s.namespace.name": namespace.name, "k8s.pod.name": pod}
+        return [attributes for attributes in found if own.items() <= attributes.items()]

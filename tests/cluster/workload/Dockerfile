@@ -1,0 +1,6 @@
+ARG BASE
+FROM ${BASE}
+COPY sim /opt/sim
+ENV PATH=/opt/sim/bin:${PATH} SIMKFD_GPUS=1 SIMKFD_VRAM_MIB=4096 SIMKFD_TOPOLOGY=/opt/sim/topology
+USER 1000:1000
+ENTRYPOINT ["train"]
