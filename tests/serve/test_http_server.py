@@ -6,10 +6,10 @@ import pytest
 import trio
 import trio.testing
 
+from telemetry import http_server
 from telemetry.config import Settings
 from telemetry.events import Delivery
 from telemetry.exporters.keeper import Forgetful
-from telemetry.exporters.prometheus import http_server
 from telemetry.exporters.prometheus.listener import open_listener
 from telemetry.exporters.prometheus.pages import MAX_SCRAPES, serve_pages
 from telemetry.exporters.prometheus.shelf import Shelf

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 import trio
 
-from telemetry.exporters.prometheus.http_server import Exchange, serve_http
 from telemetry.exporters.prometheus.shelf import Shelf
 from telemetry.exporters.prometheus.text import OPENMETRICS_TYPE, TEXT_TYPE, Source, exposition
 from telemetry.exporters.self_watch import SelfWatch
+from telemetry.http_server import Exchange, serve_http
 
 # Far fewer than the server's clients, so that slow scrapers cannot keep a probe out.
 MAX_SCRAPES = 8

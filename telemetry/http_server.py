@@ -1,11 +1,12 @@
-"""A small HTTP server for GET and HEAD, bounded in clients, request size and time.
+"""A small HTTP server, bounded in clients, request size and time.
 
 Each connection carries one request. When every seat is taken, the client that has been silent
 longest loses its own, so that idle connections cannot keep a probe out.
 """
 
 import socket
-from collections.abc import Awaitable, Callable, Mapping
+import ssl
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -29,14 +30,22 @@ class Exchange:
 
     async def read(self) -> bool:
         """Whether a request came. Raises h11.RemoteProtocolError."""
-        while (event := self._http.next_event()) is h11.NEED_DATA:
-            self._http.receive_data(bytes(await self._stream.receive_some(4096)))
+        event = await self._next_event()
         if not isinstance(event, h11.Request):
             return False
         self.method = event.method.decode()
         self.path = event.target.decode("latin-1").partition("?")[0]
         self._headers = list(event.headers)
         return True
+
+    async def read_body(self, most_bytes: int) -> bytes:
+        """Raises h11.RemoteProtocolError, which the server answers."""
+        body = bytearray()
+        while isinstance(event := await self._next_event(), h11.Data):
+            body += event.data
+            if len(body) > most_bytes:
+                raise h11.RemoteProtocolError("the body is too long", error_status_hint=413)
+        return bytes(body)
 
     def preferences(self, header: bytes) -> dict[str, float]:
         """What a header such as Accept lists, each with its weight."""
@@ -69,6 +78,11 @@ class Exchange:
     async def end(self) -> None:
         await self._send(h11.EndOfMessage())
 
+    async def _next_event(self) -> object:
+        while (event := self._http.next_event()) is h11.NEED_DATA:
+            self._http.receive_data(bytes(await self._stream.receive_some(4096)))
+        return event
+
     async def _send(self, event: h11.Event) -> None:
         await self._stream.send_all(self._http.send(event) or b"")
 
@@ -76,12 +90,23 @@ class Exchange:
 Handler = Callable[[Exchange], Awaitable[None]]
 
 
-async def serve_http(listener: socket.socket, handle: Handler) -> None:
-    """Until cancelled. `handle` must keep fewer than MAX_CLIENTS busy for long."""
+async def serve_http(
+    listener: socket.socket,
+    handle: Handler,
+    methods: Sequence[str] = ("GET", "HEAD"),
+    tls: Callable[[], ssl.SSLContext] | None = None,
+) -> None:
+    """Until cancelled. `handle` must keep fewer than MAX_CLIENTS busy for long.
+
+    `tls` is asked for each connection, so that a certificate can be replaced.
+    """
     seats = trio.Semaphore(MAX_CLIENTS)
     silent: dict[trio.CancelScope, None] = {}  # Oldest first.
 
-    async def attend(stream: trio.SocketStream, patience: trio.CancelScope) -> None:
+    async def attend(plain: trio.SocketStream, patience: trio.CancelScope) -> None:
+        stream: trio.abc.Stream = plain
+        if tls:
+            stream = trio.SSLStream(plain, tls(), server_side=True, https_compatible=True)
         async with stream:
             with patience, suppress(trio.BrokenResourceError):
                 exchange = Exchange(stream)
@@ -89,7 +114,7 @@ async def serve_http(listener: socket.socket, handle: Handler) -> None:
                     if await exchange.read():
                         silent.pop(patience, None)
                         patience.relative_deadline = ANSWER_TIMEOUT_S
-                        await _answer(exchange, handle)
+                        await _answer(exchange, handle, methods)
                 except h11.RemoteProtocolError as error:
                     status = HTTPStatus(error.error_status_hint)
                     await exchange.say(status, status.phrase)
@@ -114,8 +139,8 @@ async def serve_http(listener: socket.socket, handle: Handler) -> None:
             clients.start_soon(attend, stream, patience)
 
 
-async def _answer(exchange: Exchange, handle: Handler) -> None:
-    if exchange.method in ("GET", "HEAD"):
+async def _answer(exchange: Exchange, handle: Handler, methods: Sequence[str]) -> None:
+    if exchange.method in methods:
         await handle(exchange)
     else:
-        await exchange.say(405, "Only GET and HEAD are allowed.", {"Allow": "GET, HEAD"})
+        await exchange.say(405, f"Use {' or '.join(methods)}.", {"Allow": ", ".join(methods)})
