@@ -1,5 +1,5 @@
 /* Loads the hook, which HOOK names, with a table of the step STEP that has batched copies. Then
- * submits one batch between the CPU and the first GPU. */
+ * submits one batch between the CPU and the first GPU, and waits on each copy's own signal. */
 #include <dlfcn.h>
 #include <err.h>
 #include <stdlib.h>
@@ -8,8 +8,9 @@
 #include "hsa/abi/abi.h"
 
 #define INDEX(table, index, name, ...) name##_index = index,
+#define PLAIN_INDEX(result, ...) INDEX(__VA_ARGS__)
 enum {
-    GT_HSA_ENTRIES(INDEX)
+    GT_HSA_ENTRIES(INDEX) GT_HSA_PLAIN_ENTRIES(PLAIN_INDEX)
 };
 
 static uint64_t agents[2], agent_count;
@@ -72,8 +73,16 @@ bool OnLoad(struct gt_hsa_tables *real, uint64_t version, uint64_t failures, con
          .size = 1000,
          .dst_size = 1000},
     };
+    gt_hsa_status (*create_signal)(int64_t, uint32_t, const uint64_t *, uint64_t *) =
+        real->core_->entries[signal_create_index];
+    int64_t (*wait)(uint64_t, uint32_t, int64_t, uint64_t, uint32_t) =
+        real->core_->entries[signal_wait_scacquire_index];
+    for (int i = 0; i < 4; i++)
+        create_signal(0, 0, NULL, &ops[i].completion_signal);
     __typeof__(&batch_copy) entry = amd->entries[GT_HSA_BATCH_COPY_INDEX];
     if (entry(ops, 4, 0, NULL) != GT_HSA_STATUS_SUCCESS || received != 4)
         errx(1, "the batch was not forwarded");
+    for (int i = 0; i < 4; i++)
+        wait(ops[i].completion_signal, GT_HSA_SIGNAL_CONDITION_LT, 1, UINT64_MAX, 0);
     return true;
 }

@@ -85,6 +85,10 @@ def test_each_copy_of_a_batch_is_counted(run_batch):
     assert not any("batched" in note for note in done.result.batch.notes)
 
 
+def test_each_copy_of_a_batch_may_have_a_signal_of_its_own_as_hips_do(run_batch):
+    assert run_batch("0x12").result.gpu.waits == 4
+
+
 def test_a_batch_of_an_unknown_layout_is_said_to_be_uncounted(run_batch):
     done = run_batch("0xa")
 

@@ -75,8 +75,8 @@ struct gt_hsa_shared_signal {
 };
 #define GT_HSA_SHARED_SIGNAL_ID UINT64_C(0x71FCCA6A3D5D5276)
 
-/* hsa_amd_memory_async_batch_copy(ops, count, wait_count, waits) is newer than any header that we
- * can test with. These come from that of extension 1.31; earlier layouts are unknown. */
+/* hsa_amd_memory_async_batch_copy(ops, count, wait_count, waits) is newer than the test rig's
+ * runtime. These come from the header of extension 1.31; earlier layouts are unknown. */
 enum {
     GT_HSA_BATCH_COPY_INDEX = 78,
     GT_HSA_BATCH_COPY_STEP = 0xa,

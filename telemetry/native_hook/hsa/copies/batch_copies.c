@@ -1,5 +1,5 @@
-/* hsa_amd_memory_async_batch_copy, which runtimes newer than 7.2 have. Its copies share a signal
- * and may be merged, so they are counted and never timed. */
+/* hsa_amd_memory_async_batch_copy, which runtimes newer than 7.2 have. Its copies may share a
+ * signal and be merged, so they are counted and never timed. */
 #include "copies.h"
 
 static gt_hsa_status (*batch_copy)(const struct gt_hsa_copy_op *, uint32_t, uint32_t,
@@ -52,6 +52,19 @@ static uint32_t gpu_of(const struct gt_hsa_copy_op *op)
     return gt_hsa_device(op->num_entries ? op->dst_agent_list[0] : op->dst_agent);
 }
 
+/* The header has a batch share one signal, but HIP gives each copy its own. At every level, since
+ * one may be on loan to a kernel's timer from before. */
+static void give_signals(const struct gt_hsa_copy_op *ops, uint32_t count)
+{
+    for (const struct gt_hsa_copy_op *op = ops; op < ops + count; op++) {
+        uint64_t signal = op->completion_signal;
+        if (!signal || (op > ops && signal == op[-1].completion_signal))
+            continue;
+        gt_copy_signal_pass(signal);
+        gt_hsa_signal_given_to_copy(signal, gt_counting() ? gpu_of(op) : GT_HOST);
+    }
+}
+
 static void count_batch(const struct gt_hsa_copy_op *ops, uint32_t count)
 {
     for (const struct gt_hsa_copy_op *op = ops; op < ops + count; op++) {
@@ -69,14 +82,10 @@ static gt_hsa_status on_batch_copy(const struct gt_hsa_copy_op *ops, uint32_t co
     if (!gt_active())
         return batch_copy(ops, count, wait_count, waits);
     bool known = is_known(ops, count);
-    if (!known) {
-        /* Its signal may be any, and is about to lose the stamps of its last copy. */
+    if (known)
+        give_signals(ops, count);
+    else /* Its signals may be any, and are about to lose the stamps of their last copies. */
         gt_copy_timers_collect(true);
-    } else if (ops->completion_signal) {
-        gt_copy_signal_pass(ops->completion_signal);
-        if (gt_counting())
-            gt_hsa_signal_given_to_copy(ops->completion_signal, gpu_of(ops));
-    }
     gt_hsa_status status = batch_copy(ops, count, wait_count, waits);
     if (status != GT_HSA_STATUS_SUCCESS || !gt_counting())
         return status;
