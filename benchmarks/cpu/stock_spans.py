@@ -166,8 +166,9 @@ class StockEncoder(IdGenerator, SpanProcessor):
 
 
 def decoded(body):
-    """Less the trace flags of a root's links, which OTLP has and the stock encoder omits."""
+    """Less the trace flags of spans and links, which OTLP has and the stock encoder omits."""
     request = ExportTraceServiceRequest.FromString(body)
-    for link in request.resource_spans[0].scope_spans[0].spans[0].links:
-        link.flags &= ~0xFF
+    spans = request.resource_spans[0].scope_spans[0].spans
+    for each in (*spans, *spans[0].links):
+        each.flags &= ~0xFF
     return request

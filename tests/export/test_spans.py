@@ -46,6 +46,11 @@ def test_a_kernels_span_has_its_short_name_four_times_and_shape():
     }
 
 
+def test_spans_are_marked_as_sampled():
+    (trace,) = traces(EveryEvent(), batch(events=[launch(), FAILED]))
+    assert [span.flags & 0xFF for span in trace] == [1, 1, 1]
+
+
 def test_what_is_unknown_is_left_out():
     span = span_of(launch(kind="copy", name="host_to_host", device_id="", queue=0, dispatch_ns=0))
     assert span.name == "copy host_to_host"

@@ -13,8 +13,8 @@ from telemetry.names import short_name
 from telemetry.native_hook.span_writer import Blank, Piece
 
 _KIND_INTERNAL = protobuf.integer(6, 1)
-# The flag says that it is known whether the parent is remote; and it is not.
-_FLAGS = protobuf.fixed32(16, 0x100)
+# The span is sampled, and its parent is known not to be remote.
+_FLAGS = protobuf.fixed32(16, 0x101)
 _LINK_FLAGS = protobuf.fixed32(6, 0x301)  # To a span that is known to be remote, and is sampled.
 _STATUS_UNSET = protobuf.delimited(15, b"")
 _STATUS_ERROR = protobuf.delimited(15, protobuf.integer(3, 2))
