@@ -32,7 +32,8 @@ class Desk:
     web: socket.socket | None
 
     def reply(self, request: bytes, uid: int) -> bytes:
-        """A user is told only of their own processes, and root of all."""
+        """A user is told only of their own processes, and root and our own user of all."""
+        uid = 0 if uid == os.geteuid() else uid
         if request == STATUS_REQUEST:
             return msgspec.json.encode(self._status_for(uid))
         if request == DUMP_REQUEST:

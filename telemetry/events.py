@@ -54,6 +54,7 @@ class Process(Struct, frozen=True):
     started_ns: int
     resource: dict[str, str | int]  # Its OpenTelemetry resource attributes, complete.
     started_under: Parent | None = None  # The span that its TRACEPARENT names.
+    tenant: str = ""  # The pod or user whose share of the collector's budgets it draws on.
 
 
 class Work(Struct, frozen=True, gc=False):

@@ -9,8 +9,10 @@ import trio
 
 from telemetry.channels import pass_on
 from telemetry.collector.collect import Collector
+from telemetry.collector.follower import Manner
 from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.gauges.worker_process import Worker
+from telemetry.collector.levels import OperatorLevels
 from telemetry.collector.own_identity import describe_collector
 from telemetry.collector.sharing.outsiders import watch_outsiders
 from telemetry.collector.station import answer_requests
@@ -62,11 +64,8 @@ class Service:
         exports = settings.exports_metrics or settings.exports_spans or settings.logs
         self._waits_for_backend = bool(exports) and not transient
         self.delivery = Delivery(destination="") if exports else None
-        self.collector = Collector(
-            directory,
+        manner = Manner(
             _depth(settings),
-            level=None if transient else settings.level,
-            max_level=settings.max_level,
             overhead_budget=None if transient else settings.overhead_budget,
             collectives=settings.collectives,
             exponential=settings.histograms == "exponential",
@@ -74,6 +73,8 @@ class Service:
             taping=record is not None,
             dozing=not (transient or record) and _suits_dormancy(settings),
         )
+        levels = OperatorLevels(None if transient else settings.level, settings.max_level)
+        self.collector = Collector(directory, manner, levels)
         self.watch = SelfWatch(describe_collector(directory), self.delivery, BATCH_INTERVAL_S)
         self._flight = FlightRecorder(self.collector.recent.tape_of)
         self._dumps = DumpFolder(settings, self._flight) if settings.dump_dir else None

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from telemetry.collector.directory import opened_folder
 from telemetry.collector.segment_file import SegmentFile
+from telemetry.collector.sockets import bind_for_everyone
 
 _ANSWER_S = 10.0
 _LIVENESS_S = 0.2
@@ -89,13 +90,8 @@ def _listening(folder: int, name: str) -> Iterator[socket.socket]:
         os.unlink(name, dir_fd=folder)  # Left by a command that was killed.
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-            # Root's socket must let the folder's owner in; the folder keeps others out. A chmod
-            # afterwards would follow whatever link that owner had put in its place.
-            mask = os.umask(0o111)
-            try:
-                listener.bind(f"/proc/self/fd/{folder}/{name}")
-            finally:
-                os.umask(mask)
+            # The folder's owner must get in, whoever we are. The folder keeps others out.
+            bind_for_everyone(listener, folder, name)
             listener.listen()
             yield listener
     finally:

@@ -4,6 +4,7 @@ DIR/collector.sock         the socket of the collector that holds DIR's lock
 DIR/checkpoints-XXXXXXXX/  the checkpoints of the collectors of one user
 DIR/UID/ID.seg             a process's segment, in its user's private folder
 DIR/UID/run-XXXXXXXX/      a directory of the same shape, private to one `gputap run`
+DIR/pods/POD_CONTAINER/    made by a node's plugin: pod.json, and segments/UID/ID.seg
 """
 
 import errno
@@ -11,6 +12,7 @@ import fcntl
 import os
 import re
 import shutil
+import stat
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,12 +21,14 @@ from itertools import islice
 from pathlib import Path
 
 from telemetry.config import DEFAULT_DIR
+from telemetry.config.pod_file import PODS, SEGMENTS
 from telemetry.errors import DirectoryError
 
 MAX_ENTRIES_IN_A_FOLDER = 20_000
 
-_USER_FOLDER = re.compile(r"[0-9]{1,10}")
-_SEGMENT = re.compile(r"[0-9a-f]{32}\.seg")
+USER_FOLDER = re.compile(r"[0-9]{1,10}")
+SEGMENT = re.compile(r"[0-9a-f]{32}\.seg")
+POD_FOLDER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,199}")
 _CHECKPOINT_FOLDER = re.compile(r"checkpoints-[0-9a-f]{8}")
 _RUN_FOLDER = re.compile(r"run-\w+")
 
@@ -88,16 +92,42 @@ def _entries(folder: Path, pattern: re.Pattern[str], *, folders: bool) -> list[P
 
 
 def user_folders(directory: Path) -> list[Path]:
-    return _entries(directory, _USER_FOLDER, folders=True)
+    """Others' junk cannot hide this user's own."""
+    found, own = _entries(directory, USER_FOLDER, folders=True), directory / str(os.geteuid())
+    is_missed = own not in found and os.path.isdir(own) and not os.path.islink(own)
+    return [own, *found] if is_missed else found
+
+
+def pod_folders(directory: Path) -> list[Path]:
+    """None, unless only root and this user could have put them there."""
+    try:
+        statuses = directory.stat(), (directory / PODS).lstat()
+    except OSError:
+        return []
+    is_trusted = all(
+        each.st_uid in (0, os.geteuid()) and not each.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+        for each in statuses
+    )
+    return _entries(directory / PODS, POD_FOLDER, folders=True) if is_trusted else []
+
+
+def is_for_many_users(directory: Path) -> bool:
+    """An administrator has opened its users' segments to a collector: see core/access.h."""
+    try:
+        os.getxattr(directory, "system.posix_acl_default")
+        return bool(directory.stat().st_mode & stat.S_ISVTX)
+    except OSError:
+        return False
 
 
 def segments_in(folder: Path) -> list[Path]:
-    return _entries(folder, _SEGMENT, folders=False)
+    return _entries(folder, SEGMENT, folders=False)
 
 
 def segment_paths(directory: Path) -> list[Path]:
-    """Those of every user whose folder can be read."""
-    return [path for folder in user_folders(directory) for path in segments_in(folder)]
+    """Those of every user and pod whose folder can be read."""
+    places = [directory, *(pod / SEGMENTS for pod in pod_folders(directory))]
+    return [path for place in places for each in user_folders(place) for path in segments_in(each)]
 
 
 def run_directories(folder: Path) -> list[Path]:
@@ -105,12 +135,28 @@ def run_directories(folder: Path) -> list[Path]:
 
 
 def checkpoint_folders(directory: Path) -> list[Path]:
-    return _entries(directory, _CHECKPOINT_FOLDER, folders=True)
+    """This user's, however much else is there."""
+    found = []
+    with suppress(OSError), os.scandir(directory) as listing:
+        for entry in filter(lambda each: _CHECKPOINT_FOLDER.fullmatch(each.name), listing):
+            with suppress(OSError):
+                if entry.stat(follow_symlinks=False).st_uid == os.geteuid():
+                    found.append(directory / entry.name)
+    return found
 
 
 def with_its_runs(directory: Path) -> list[Path]:
     """`directory`, and then the private directories in it that can be read."""
     return [directory, *(run for each in user_folders(directory) for run in run_directories(each))]
+
+
+def is_gone(path: Path) -> bool:
+    """Not merely out of reach."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
 
 
 def try_lock(descriptor: int, kind: int) -> bool:

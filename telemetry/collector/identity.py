@@ -3,11 +3,12 @@
 import os
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import islice
 from urllib.parse import unquote_to_bytes
 
 from telemetry.collector.launchers import job_and_rank
+from telemetry.collector.origin import Origin
 from telemetry.events import Parent, Process
 from telemetry.names import exportable
 from telemetry.native_hook.readings import Identity
@@ -17,6 +18,10 @@ Surroundings = Mapping[bytes, bytes]
 
 MAX_CLAIMED_ATTRIBUTES = 64
 
+_OURS = ("service.name", "service.instance.id", "host.name", "process.pid")
+# The keys, as labels, that say where a process runs.
+_PLACE = re.compile(r"(k8s|host|container)_.*|gputap_workload|namespace|pod|container|node")
+
 # W3C's. A version after 00 may add fields.
 _TRACEPARENT = re.compile(
     rb"(?:00(?=.{53}$)|(?!00|ff)[0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(?:-.*)?"
@@ -24,13 +29,21 @@ _TRACEPARENT = re.compile(
 
 
 def describe_process(
-    identity: Identity, uid: int, surroundings: Surroundings, to_unix_ns: int
+    identity: Identity, uid: int, surroundings: Surroundings, origin: Origin, to_unix_ns: int
 ) -> Process:
     entries = (entry.partition(b"=") for entry in identity.environment.split(b"\0"))
     variables = {name: value for name, _, value in entries}
-    instance_id = str(uuid.UUID(bytes=identity.instance_id))
+    instance_id = origin.instance_id(identity.instance_id)
     executable, source = exportable(identity.executable), exportable(identity.source)
     operators, claimed = _declared_attributes(surroundings), _declared_attributes(variables)
+    if container := variables.get(b"GPUTAP_CONTAINER"):
+        claimed["k8s.container.name"] = exportable(container)
+    if origin.attributes is not None:
+        operators |= origin.attributes
+        operators.setdefault("host.name", operators.get("k8s.node.name") or _host_name())
+        claimed = _without_claims_to_a_place(claimed)
+    if origin.is_guest:
+        claimed = _without_doubles(claimed, {*operators, *_OURS})
 
     resource: dict[str, str | int] = {
         "service.name": "gputap-synthetic"
@@ -59,6 +72,7 @@ def describe_process(
         started_ns=identity.started_ns + to_unix_ns,
         resource=resource,
         started_under=_sampled_span(variables.get(b"TRACEPARENT", b"")),
+        tenant=origin.tenant,
     )
 
 
@@ -66,12 +80,31 @@ def describe_host(surroundings: Surroundings) -> dict[str, str | int]:
     """The resource of whole-device gauges. A service that is named here is the workload's."""
     declared = _declared_attributes(surroundings)
     return {
-        "host.name": exportable(os.fsencode(os.uname().nodename)),
+        "host.name": _host_name(),
         **{key: value for key, value in declared.items() if not key.startswith("service.")},
         "service.name": "gputap",
         # Several collectors may watch one GPU, and must not write into one series.
         "service.instance.id": str(uuid.uuid4()),
     }
+
+
+def _host_name() -> str:
+    return exportable(os.fsencode(os.uname().nodename))
+
+
+def _as_label(key: str) -> str:
+    """Backends that follow Prometheus cannot tell keys apart that are alike in this."""
+    return "_".join(re.findall("[a-z0-9]+", key.lower()))
+
+
+def _without_claims_to_a_place(claimed: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in claimed.items() if not _PLACE.fullmatch(_as_label(key))}
+
+
+def _without_doubles(claimed: dict[str, str], known: Collection[str]) -> dict[str, str]:
+    """A claim to `service_instance_id` must not stand in for `service.instance.id`."""
+    labels = {*map(_as_label, known), "job", "instance"}
+    return {k: value for k, value in claimed.items() if k in known or _as_label(k) not in labels}
 
 
 def _sampled_span(traceparent: bytes) -> Parent | None:

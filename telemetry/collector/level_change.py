@@ -19,6 +19,7 @@ from telemetry.names import exportable
 
 _PATIENCE_S, _POLL_S = 3.0, 0.02
 _NO_ANSWER = "has not taken the level; if it is stopped, it will when it continues"
+_SWITCHED_OFF = "is left as it is: the operator has switched its tracing off"
 
 
 class Outcome(Struct):
@@ -56,6 +57,8 @@ def change_levels(
         request = LevelRequest(level, duration_s, list(watched), cupti)
         answer = _ask_collector(processes[0].directory, request)
         followed = set(answer.asked)
+        for instance_id in watched.keys() & (answer.switched_off or []):
+            watched.pop(instance_id).outcome.failure = _SWITCHED_OFF
         for instance_id, each in watched.items():
             if instance_id in followed:
                 each.outcome.then = answer.own_level

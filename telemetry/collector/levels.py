@@ -1,13 +1,15 @@
 """Who sets a process's level: a user's change while it lasts, then the collector, then the process.
 
 A user's change always has a deadline, if only FOR_EVER_NS, and the collector's own request never
-has. So any collector can tell them apart from the segment alone.
+has. So any collector can tell them apart from the segment alone. An operator who switches a pod
+off, or a running collector, comes before them all.
 """
 
 import math
-from typing import Annotated, get_args
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, get_args
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from telemetry.collector.clock import boot_ns
 from telemetry.collector.segment_file import SegmentFile
@@ -33,6 +35,27 @@ class LevelAnswer(Struct, frozen=True):
     own_level: Level | None = None  # What the collector asks for when no change is in force.
     asked: list[str] = []  # The others are not the user's, or the collector does not follow them.
     refusal: str | None = None
+    switched_off: list[str] | UnsetType = UNSET  # Any of `asked` that the operator keeps "off".
+
+
+class Wish(NamedTuple):
+    """What the collector asks of one process."""
+
+    level: Level | None
+    is_switched_off: bool = False
+
+
+@dataclass
+class OperatorLevels:
+    configured: Level | None
+    most: Level | None
+    at_run_time: Level | None = None
+
+    def wish_for(self, of_pod: Level | None) -> Wish:
+        if "off" in (self.at_run_time, of_pod):
+            return Wish("off", is_switched_off=True)
+        level = of_pod or self.at_run_time or self.configured
+        return Wish(self.most if exceeds(level, self.most) else level)
 
 
 def exceeds(level: Level | None, max_level: Level | None) -> bool:
@@ -49,11 +72,11 @@ def change_level(segment: SegmentFile, request: LevelRequest, own_level: Level |
     segment.reader.request_level(request.level, until_ns, cupti=request.cupti)
 
 
-def uphold_level(segment: SegmentFile, own_level: Level | None) -> float:
-    """Asks for `own_level` unless a change is in force. Returns the seconds until that ends."""
-    control = segment.control()
+def uphold_level(segment: SegmentFile, wish: Wish) -> float:
+    """Asks for it unless a user's change is in force. Returns the seconds until that ends."""
+    control, own_level = segment.control(), wish.level
     left_ns = control.until_ns - boot_ns() - (_HANDOVER_NS if own_level else 0)
-    if left_ns > 0:
+    if left_ns > 0 and not wish.is_switched_off:
         return left_ns / 1e9
     if (control.requested, control.until_ns) != (own_level, 0):
         segment.reader.request_level(own_level)

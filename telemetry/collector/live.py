@@ -1,15 +1,16 @@
 """The live processes that a command may act on, and how a user names one of them."""
 
 import os
-import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from telemetry.collector.directory import segment_paths, with_its_runs
+from telemetry.collector.origin import origin_of
 from telemetry.collector.segment_file import SegmentFile
+from telemetry.collector.station import viewer_of
 from telemetry.errors import ChoiceError, SegmentError
 from telemetry.names import exportable
 
@@ -26,31 +27,30 @@ class LiveProcess(Struct, frozen=True):
     executable: str
     source: str  # Which hook traces it.
     started_ns: int  # On the boot clock.
-
-    @property
-    def directory(self) -> Path:
-        """Where its collector is, if it has one."""
-        return self.segment.parents[1]
+    directory: Path  # Where its collector is, if it has one.
 
 
 def live_processes(directory: Path) -> list[LiveProcess]:
-    """This user's, or everyone's for root, oldest first. Those of any `gputap run` are included."""
-    found = []
-    for path in (path for each in with_its_runs(directory) for path in segment_paths(each)):
-        with suppress(OSError, SegmentError), closing(SegmentFile(path, "totals")) as segment:
-            if os.geteuid() in (0, segment.uid) and segment.is_alive():
-                identity = segment.reader.identity()
-                found.append(
-                    LiveProcess(
-                        segment=path,
-                        instance_id=str(uuid.UUID(bytes=identity.instance_id)),
-                        pid=identity.pid,
-                        executable=exportable(identity.executable),
-                        source=exportable(identity.source),
-                        started_ns=identity.started_ns,
-                    )
-                )
+    """Those that this user may act on, oldest first. Those of any `gputap run` are included."""
+    found = [process for each in with_its_runs(directory) for process in _live_in(each)]
     return sorted(found, key=lambda process: process.started_ns)
+
+
+def _live_in(directory: Path) -> Iterator[LiveProcess]:
+    viewer = viewer_of(directory)
+    for path in segment_paths(directory):
+        with suppress(OSError, SegmentError), closing(SegmentFile(path, "totals")) as segment:
+            if viewer in (0, segment.uid) and segment.is_alive():
+                identity = segment.reader.identity()
+                yield LiveProcess(
+                    segment=path,
+                    instance_id=origin_of(directory, path).instance_id(identity.instance_id),
+                    pid=identity.pid,
+                    executable=exportable(identity.executable),
+                    source=exportable(identity.source),
+                    started_ns=identity.started_ns,
+                    directory=directory,
+                )
 
 
 def choose(processes: Sequence[LiveProcess], wanted: str) -> LiveProcess:

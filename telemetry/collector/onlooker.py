@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from telemetry.collector.directory import segment_paths
+from telemetry.collector.origin import origin_of
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
 from telemetry.errors import SegmentError
@@ -51,7 +52,10 @@ class Onlooker:
         segment = SegmentFile(path, "totals")
         try:
             if segment.is_alive():
-                totals = ProcessTotals(segment.reader, segment.uid, {}, self._demangler)
+                origin = origin_of(self._directory, path)
+                totals = ProcessTotals(
+                    segment.reader, segment.uid, {}, self._demangler, origin=origin
+                )
                 self._followed[path] = segment, totals
         finally:
             if path not in self._followed:

@@ -10,6 +10,7 @@ from telemetry.collector.clock import UnixOffset, boot_ns, without_jitter
 from telemetry.collector.continuity import Continuity, without_checkpoint
 from telemetry.collector.identity import Surroundings, describe_process
 from telemetry.collector.op_table import OpTable
+from telemetry.collector.origin import NOWHERE, Origin
 from telemetry.collector.sharing.process import ProcessSharing
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.events import Batch
@@ -34,12 +35,13 @@ class ProcessTotals:
         demangler: Demangler,
         tenants: Tenants | None = None,
         recall: Callable[[Saved], Saved] = lambda fresh: fresh,
+        origin: Origin = NOWHERE,
     ) -> None:
         identity = reader.identity()
         self._reader = reader
         self._offset = UnixOffset()
         self._started_ns = identity.started_ns
-        process = describe_process(identity, uid, surroundings, self._offset.refreshed_ns())
+        process = describe_process(identity, uid, surroundings, origin, self._offset.refreshed_ns())
         saved = recall(Saved(without_checkpoint(process, reader)))
         earlier = self._earlier = saved.process
         self.process = replace(process, started_ns=earlier.started_ns, resource=earlier.resource)

@@ -17,6 +17,7 @@ from pathlib import Path
 import trio
 
 from telemetry.collector.directory import ensure_directory, opened_folder, try_lock, unusable
+from telemetry.collector.sockets import bind_for_everyone
 from telemetry.errors import DirectoryError
 
 STATUS_REQUEST = b"status\n"
@@ -29,11 +30,6 @@ _PATIENCE_S = 3.0
 _MAX_CLIENTS = 16
 _MAX_REQUEST_BYTES = 256 << 10
 _MAX_ANSWER_BYTES = 64 << 20
-
-
-def _address(directory: int) -> str:
-    """Through the descriptor, since a socket's address has only 107 bytes."""
-    return f"/proc/self/fd/{directory}/{_SOCKET}"
 
 
 def _peer(connection: socket.socket | trio.socket.SocketType) -> tuple[int, int]:
@@ -79,7 +75,7 @@ def take_station(directory: Path) -> Iterator[socket.socket]:
                     "collect as that user, or have them remove it"
                 ) from None
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-            _bind_for_everyone(listener, descriptor)
+            bind_for_everyone(listener, descriptor, _SOCKET)
             stack.callback(_remove_socket, descriptor)
             listener.listen()
         except OSError as error:
@@ -87,13 +83,12 @@ def take_station(directory: Path) -> Iterator[socket.socket]:
         yield listener
 
 
-def _bind_for_everyone(listener: socket.socket, directory: int) -> None:
-    # By the mask, since a name in a shared directory could be a link by the time of a chmod.
-    mask = os.umask(0o111)
-    try:
-        listener.bind(_address(directory))
-    finally:
-        os.umask(mask)
+def viewer_of(directory: Path) -> int:
+    """The user whose processes we may see and control there; or 0, for everyone's."""
+    with suppress(OSError):
+        if (directory / _SOCKET).lstat().st_uid == os.geteuid():
+            return 0  # Its collector is ours.
+    return os.geteuid()
 
 
 def _remove_socket(directory: int) -> None:

@@ -20,6 +20,7 @@ def _declare(header: str) -> None:
 
 _declare("ring_abi.h")
 ffi.cdef("int inotify_init1(int flags); int inotify_add_watch(int, const char *, uint32_t);")
+ffi.cdef("int inotify_rm_watch(int, int);")
 
 # The C library's functions, and every constant declared so far.
 c: Any = ffi.dlopen(None)

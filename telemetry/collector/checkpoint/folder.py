@@ -1,5 +1,7 @@
 """Where checkpoints lie: DIR/checkpoints-XXXXXXXX/UID-ID, for the segment DIR/UID/ID.seg.
 
+That of a segment in DIR/pods/FOLDER has "FOLDER+" before its name.
+
 Workloads can write to DIR. So the folder is private to the collector's user, is reached through a
 descriptor, and has a name that nobody can take first. Hooks do not look into it.
 """
@@ -11,9 +13,10 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from telemetry.collector.directory import checkpoint_folders
+from telemetry.collector.directory import checkpoint_folders, is_gone
+from telemetry.config.pod_file import PODS, SEGMENTS
 
-_CHECKPOINT = re.compile(r"([0-9]{1,10})-([0-9a-f]{32})")
+_CHECKPOINT = re.compile(r"(?:(.+)\+)?([0-9]{1,10})-([0-9a-f]{32})")
 _DRAFT = "draft"
 
 
@@ -49,7 +52,7 @@ class Folder:
         """Raises OSError."""
         if self._descriptor is None:
             raise FileNotFoundError
-        with open(_name_for(segment), "rb", opener=self._open_file) as file:
+        with open(self._name_for(segment), "rb", opener=self._open_file) as file:
             return file.read(min(most_bytes, os.fstat(file.fileno()).st_size)) or b""
 
     def write(self, segment: Path, contents: bytes) -> None:
@@ -60,13 +63,13 @@ class Folder:
         try:
             with open(_DRAFT, "xb", opener=self._open_file) as file:
                 file.write(contents)
-            os.rename(_DRAFT, _name_for(segment), src_dir_fd=folder, dst_dir_fd=folder)
+            os.rename(_DRAFT, self._name_for(segment), src_dir_fd=folder, dst_dir_fd=folder)
         except OSError:
             self._unlink(_DRAFT)
             raise
 
     def remove(self, segment: Path) -> None:
-        self._unlink(_name_for(segment))
+        self._unlink(self._name_for(segment))
 
     def remove_orphans(self) -> None:
         """Those whose segment is known to be gone, and what a killed collector was writing."""
@@ -75,8 +78,14 @@ class Folder:
         self._unlink(_DRAFT)
         with suppress(OSError):
             for match in filter(None, map(_CHECKPOINT.fullmatch, os.listdir(self._descriptor))):
-                if is_gone(self._directory / match[1] / f"{match[2]}.seg"):
+                pod, user, name = match.groups()
+                place = self._directory / PODS / pod / SEGMENTS if pod else self._directory
+                if is_gone(place / user / f"{name}.seg"):
                     self._unlink(match[0])
+
+    def _name_for(self, segment: Path) -> str:
+        *way, user, _ = segment.parts[len(self._directory.parts) :]
+        return f"{way[1]}+{user}-{segment.stem}" if way else f"{user}-{segment.stem}"
 
     def _open(self, path: Path) -> None:
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -98,16 +107,3 @@ class Folder:
         if self._descriptor is not None:
             with suppress(OSError):
                 os.unlink(name, dir_fd=self._descriptor)
-
-
-def is_gone(segment: Path) -> bool:
-    """Not merely out of reach."""
-    try:
-        segment.lstat()
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
-
-
-def _name_for(segment: Path) -> str:
-    return f"{segment.parent.name}-{segment.stem}"

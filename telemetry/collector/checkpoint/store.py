@@ -17,7 +17,8 @@ from telemetry.collector.checkpoint.envelope import (
     seal,
     unseal,
 )
-from telemetry.collector.checkpoint.folder import Folder, is_gone
+from telemetry.collector.checkpoint.folder import Folder
+from telemetry.collector.directory import is_gone
 
 # Gives those of the collector's own parts that may have changed since it was last called.
 Changes = Callable[[], Iterable[tuple[str, object]]]
@@ -101,6 +102,10 @@ class Checkpoints:
         checkpoint = self._checkpoints.pop(instance_id, None)
         if checkpoint and is_gone(checkpoint.segment):
             self._folder.remove(checkpoint.segment)
+
+    def discard(self, segment: Path) -> None:
+        """For a segment that has outlasted its `forget`, and is now gone."""
+        self._folder.remove(segment)
 
     def restored(self, instance_id: str, part: str, kind: type[_State]) -> _State | None:
         checkpoint = self._checkpoints.get(instance_id)

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "core/access.h"
 #include "core/layout.h"
 #include "core/settings.h"
 
@@ -28,9 +30,14 @@
 #define MAX_DEPTH 3
 #define MAX_ENTRIES 20000
 
+/* Folders are named by numbers, and from here on those are no user's. */
+#define FIRST_SPARE_NUMBER UINT64_C(5000000000)
+
 static struct {
     char *path;
     uid_t owner;
+    mode_t mode;
+    bool among_many;
 } user_folder;
 
 static int open_directory(const char *dir)
@@ -61,31 +68,50 @@ static void remember_folder(const char *dir, const char *name)
     free(absolute);
 }
 
+static int open_own(int directory, const char *name)
+{
+    if (mkdirat(directory, name, 0700) != 0 && errno != EEXIST)
+        return -1;
+    int folder = openat(directory, name, FOLDER_FLAGS | O_NOFOLLOW);
+    struct stat status;
+    if (folder < 0 || (fstat(folder, &status) == 0 && status.st_uid == geteuid()))
+        return folder;
+    close(folder);
+    errno = EPERM;
+    return -1;
+}
+
 int gt_open_user_folder(const char *dir)
 {
     int directory = open_directory(dir);
     if (directory < 0)
         return -1;
-    char name[16];
+    user_folder.among_many = gt_is_for_many_users(directory);
+    char name[24];
     snprintf(name, sizeof name, "%u", geteuid());
-    int folder = -1;
-    if (mkdirat(directory, name, 0700) == 0 || errno == EEXIST)
-        folder = openat(directory, name, FOLDER_FLAGS | O_NOFOLLOW);
-    int error = errno;
-    close(directory);
-
-    struct stat status;
-    if (folder >= 0 && (fstat(folder, &status) != 0 || status.st_uid != geteuid())) {
-        close(folder);
-        folder = -1;
-        error = EPERM;
+    int folder = open_own(directory, name);
+    if (folder < 0 && user_folder.among_many) {
+        /* Another user has taken the name. They cannot foresee this one. */
+        snprintf(name, sizeof name, "%" PRIu64,
+                 FIRST_SPARE_NUMBER + gt_now_ns() % FIRST_SPARE_NUMBER);
+        folder = open_own(directory, name);
     }
+    int error = errno;
     if (folder >= 0) {
+        user_folder.mode = gt_folder_mode(directory, folder);
+        if (user_folder.mode != 0700)
+            fchmod(folder, user_folder.mode);
         remember_folder(dir, name);
         take_turn(folder);
     }
+    close(directory);
     errno = error;
     return folder;
+}
+
+mode_t gt_segment_mode(void)
+{
+    return user_folder.mode & 0666;
 }
 
 int gt_reopen_user_folder(void)
@@ -197,7 +223,7 @@ static uint64_t room_left(const char *dir, uint64_t patience_ns)
     if (statvfs(dir, &filesystem) != 0 || filesystem.f_blocks == 0)
         return UINT64_MAX; /* It has no size; reserving the space will tell. */
     uint64_t free_bytes = (uint64_t)filesystem.f_bavail * filesystem.f_frsize;
-    if (is_own_filesystem(dir))
+    if (is_own_filesystem(dir) && !user_folder.among_many)
         return free_bytes;
     uint64_t share = (uint64_t)filesystem.f_blocks * filesystem.f_frsize / 8;
     return gt_min(share - gt_min(taken, share), free_bytes / 2);

@@ -2,6 +2,8 @@
 #ifndef GT_DIRECTORY_H
 #define GT_DIRECTORY_H
 
+#include <sys/types.h>
+
 #include "base.h"
 
 #define GT_SEGMENT_SUFFIX ".seg"
@@ -10,6 +12,9 @@
 
 /* Returns a descriptor of this user's folder, or -1 with errno set. */
 int gt_open_user_folder(const char *dir);
+
+/* The mode of a segment in that folder. */
+mode_t gt_segment_mode(void);
 
 /* The same folder again, whatever the working directory has become; or -1. */
 int gt_reopen_user_folder(void);

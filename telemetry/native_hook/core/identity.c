@@ -11,6 +11,7 @@ static const char *const identifying_variables[] = {
     "OTEL_SERVICE_NAME",
     "OTEL_RESOURCE_ATTRIBUTES",
     "TRACEPARENT",
+    "GPUTAP_CONTAINER",
     "RANK",
     "LOCAL_RANK",
     "WORLD_SIZE",

@@ -50,7 +50,7 @@ static void choose_instance_id(uint8_t id[16])
  * or for a child to inherit. */
 static struct gt_header *reserve_and_map(int file, uint64_t size)
 {
-    if (flock(file, LOCK_EX | LOCK_NB) != 0 || fchmod(file, 0600) != 0)
+    if (flock(file, LOCK_EX | LOCK_NB) != 0 || fchmod(file, gt_segment_mode()) != 0)
         return NULL;
     /* An application's timer signals can interrupt a large reservation. */
     int error = EINTR;

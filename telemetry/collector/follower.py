@@ -1,0 +1,142 @@
+"""Follows segments: one task for each, and one native thread that keeps them all drained."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import trio
+
+from telemetry.channels import pass_on
+from telemetry.collector.checkpoint.resume import Resumption
+from telemetry.collector.checkpoint.store import Checkpoints
+from telemetry.collector.collectives import CollectiveMarker
+from telemetry.collector.dormancy import Dormancy, until_beat_s
+from telemetry.collector.levels import OperatorLevels, uphold_level
+from telemetry.collector.process_totals import ProcessTotals
+from telemetry.collector.recent_tapes import RecentTapes
+from telemetry.collector.roster import Entry
+from telemetry.collector.segment_file import SegmentFile
+from telemetry.collector.sharing.tenants import Tenants
+from telemetry.errors import SegmentError
+from telemetry.events import BATCH_INTERVAL_S, DORMANT_INTERVAL_S, Batch
+from telemetry.names import Demangler
+from telemetry.names.collectives import Collectives
+from telemetry.native_hook.reader import Depth, Pump
+from telemetry.native_hook.tape import Tape
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How every segment is followed."""
+
+    depth: Depth
+    overhead_budget: float | None = None  # To ask of every process.
+    collectives: Iterable[str] = ()
+    exponential: bool = False
+    transient: bool = False  # No collector will come after, so it writes no checkpoints.
+    taping: bool = False  # Each batch has a tape of all its events, which must be fetched.
+    dozing: bool = False  # A dormant process gets fewer batches.
+
+
+class Follower:
+    def __init__(self, manner: Manner, levels: OperatorLevels, checkpoints: Checkpoints) -> None:
+        self.tenants = Tenants()
+        self.recent = RecentTapes()
+        self.tapes: dict[int, Tape] = {}  # By the identity of batches on their way.
+        self.stopping = trio.Event()
+        self._manner = manner
+        self._levels = levels
+        self._checkpoints = checkpoints
+        self._collectives = Collectives(manner.collectives)
+        self._dormancy = Dormancy()
+        self._pump = Pump()
+        self._demangler = Demangler()
+
+    def start(self, nursery: trio.Nursery) -> None:
+        """After `aclose`, cancel the nursery."""
+        nursery.start_soon(trio.to_thread.run_sync, self._pump.run)
+        nursery.start_soon(self._dormancy.watch)
+
+    async def aclose(self) -> None:
+        self._pump.stop()
+        await self._demangler.aclose()
+
+    def take_up(self, entry: Entry, segment: SegmentFile) -> ProcessTotals:
+        """Its ring is drained from now on. `follow` must come next."""
+        reader = segment.reader
+        resumption = Resumption(self._checkpoints, entry.path, reader)
+        totals = ProcessTotals(
+            reader,
+            segment.uid,
+            os.environb,
+            self._demangler,
+            self.tenants,
+            resumption.recall,
+            entry.site.origin,
+        )
+        if not self._manner.transient:
+            resumption.begin(entry.instance_id, totals.changes)
+        if self._manner.exponential:
+            reader.fold_exponential()
+        if self._manner.taping:
+            reader.start_tape()
+        self.recent.add(entry.instance_id, reader, totals.tape_of)
+        self._pump.add(reader)
+        return totals
+
+    async def follow(
+        self,
+        entry: Entry,
+        segment: SegmentFile,
+        totals: ProcessTotals,
+        batches: trio.MemorySendChannel[Batch],
+    ) -> bool:
+        """Until its process ends or we stop. Returns whether it has ended."""
+        collectives = CollectiveMarker(self._collectives)
+        try:
+            self.uphold_level(entry, segment)
+            segment.reader.request_budget(self._manner.overhead_budget)
+            while True:
+                if is_last := self.stopping.is_set():
+                    self._pump.remove(segment.reader)  # Later records are the next collector's.
+                batch = await collectives.mark(await self._next_batch(entry, segment, totals))
+                if self._manner.taping:
+                    self.tapes[id(batch)] = totals.tape_of(*segment.reader.take_tape())
+                await pass_on(batches, batch)
+                if batch.ended or is_last:
+                    return batch.ended
+                await self._wait_for_next_batch(entry, segment, is_dormant=batch.is_dormant)
+        finally:
+            self._pump.remove(segment.reader)
+            self.recent.retire(entry.instance_id)
+
+    def uphold_level(self, entry: Entry, segment: SegmentFile) -> float:
+        return uphold_level(segment, self._levels.wish_for(entry.site.level))
+
+    async def _next_batch(self, entry: Entry, segment: SegmentFile, totals: ProcessTotals) -> Batch:
+        try:
+            # Death is judged first, so that the reading after it misses nothing.
+            batch = await totals.next_batch(ended=not segment.is_alive())
+        except SegmentError as error:
+            entry.quota.complain(str(error))
+            batch = totals.last_batch_because("its segment was truncated")
+        if batch.ended:
+            self._checkpoints.finish(entry.instance_id)
+        elif batch.events and self._manner.depth == "all":
+            self._checkpoints.save(entry.instance_id)  # Or they would count as lost as well.
+        return batch
+
+    async def _wait_for_next_batch(
+        self, entry: Entry, segment: SegmentFile, *, is_dormant: bool
+    ) -> None:
+        # Once a batch, since the deadline is the workload's word.
+        change_ends_s = self.uphold_level(entry, segment)
+        if self._manner.dozing and is_dormant and change_ends_s > DORMANT_INTERVAL_S:
+            await self._dormancy.doze(segment, self.stopping)
+            return
+        with trio.move_on_after(until_beat_s()):
+            if change_ends_s < BATCH_INTERVAL_S:
+                with trio.move_on_after(change_ends_s):
+                    await self.stopping.wait()
+                self.uphold_level(entry, segment)
+            await self.stopping.wait()

@@ -1,0 +1,77 @@
+"""A collector with a user of its own and no capability, and workloads of other users."""
+
+import stat
+
+import pytest
+
+from telemetry.collector.directory import segment_paths
+from tests.support.tracing import wait_for
+from tests.tenants.rig import (
+    ALICE,
+    BOB,
+    COLLECTOR,
+    launch,
+    launches_by,
+    make_folder,
+    series,
+    share_with,
+)
+
+_OPEN = "import sys; open(sys.argv[1], 'rb')"
+
+
+def test_a_sidecar_reads_controls_and_removes_the_segments_of_any_user(volume):
+    collector = volume.collect({"OTEL_RESOURCE_ATTRIBUTES": "k8s.pod.name=train-0"})
+    workload = volume.workload(ALICE, {"GPUTAP_PRIVATE": "false", "GPUTAP_CONTAINER": "main"})
+    launch(workload, 25)
+
+    wait_for(lambda: launches_by(collector, "k8s_container_name") == {"main": 25})
+    assert series(collector)[0]["k8s_pod_name"] == "train-0"
+    assert "went from light to full" in volume.command(COLLECTOR, "level", "full", "--all").stdout
+    workload.stdin.close()
+    wait_for(lambda: (series(collector), not segment_paths(volume.directory))[1])
+
+
+def test_users_of_a_host_see_and_control_only_their_own(host):
+    collector = host.collect()
+    alice, bob = host.workload(ALICE), host.workload(BOB)
+    launch(alice, 3)
+    launch(bob, 4)
+    wait_for(lambda: launches_by(collector, "process_pid") == {str(alice.pid): 3, str(bob.pid): 4})
+    (alices,) = (host.directory / str(ALICE)).iterdir()
+
+    assert "PermissionError" in host.finish(host.python(BOB, _OPEN, alices)).stderr
+    assert [process["pid"] for process in host.seen_by(BOB)] == [bob.pid]
+    changed = host.command(BOB, "level", "off", "--all").stdout
+    assert changed.split() == f"{bob.pid} (python) went from light to off".split()
+    levels = [(ALICE, "light"), (BOB, "off")]
+    wait_for(lambda: [(each["uid"], each["level"]) for each in host.seen_by(COLLECTOR)] == levels)
+    alice.stdin.close()
+    wait_for(lambda: (series(collector), not alices.exists())[1])
+
+
+def test_a_user_whose_folders_name_is_taken_is_traced_all_the_same(host):
+    make_folder(host.directory / str(ALICE), 0o777, BOB)
+    collector = host.collect()
+    workload = host.workload(ALICE)
+    launch(workload, 5)
+
+    wait_for(lambda: launches_by(collector, "process_pid") == {str(workload.pid): 5})
+    assert not any((host.directory / str(ALICE)).iterdir())
+    workload.stdin.close()
+    wait_for(lambda: (series(collector), len(list(host.directory.glob("[0-9]*"))) == 1)[1])
+
+
+@pytest.mark.parametrize("flaw", ["no ACL", "open to the group", "anyone's parent", "older folder"])
+def test_a_directory_that_is_not_set_up_so_keeps_segments_private(volume, flaw):
+    if flaw == "older folder":
+        make_folder(volume.directory / str(ALICE), 0o700, ALICE)
+    if flaw != "no ACL":
+        share_with(volume.directory, BOB, group_rights=7 * (flaw == "open to the group"))
+    if flaw == "anyone's parent":
+        volume.directory.parent.chmod(0o1777)
+
+    volume.workload(ALICE)
+
+    (path,) = segment_paths(volume.directory)
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o700, 0o600]
