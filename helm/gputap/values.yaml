@@ -16,7 +16,7 @@ image:
   # Empty means the chart's version. Chart and image must be of one release.
   tag: ""
   pullPolicy: IfNotPresent
-  # Names of Secrets. In sidecar mode, each traced namespace needs its own copy.
+  # Names of Secrets. In sidecar mode, a pod is traced only if it has one of them too.
   pullSecrets: []
 
 # A container is traced if it asks for one of these, or has a resource claim. * matches anything.
@@ -57,10 +57,15 @@ env: {}
 
 # Sidecar mode: what each traced pod gets.
 sidecar:
-  # A ResourceQuota counts these, and may demand all four.
-  resources:
-    requests: {cpu: 10m, memory: 96Mi}
-    limits: {cpu: 500m, memory: 256Mi}
+  # The sidecar asks for no CPU or memory, so that a pod fits wherever it did. It asks for this
+  # share, as request and limit, only in a Guaranteed pod or where a LimitRange forbids zero.
+  share: {cpu: 200m, memory: 192Mi}
+  # Whether that share may count against a ResourceQuota. With false, such a pod is left untraced.
+  useQuota: false
+  # What the image is built for. Empty means the injector's own architecture.
+  architectures: []
+  # About how often a sidecar asks the injector for `enabled`, `level` and `maxLevel`.
+  switchIntervalSeconds: 30
   # Room for the pod's segments, in memory. A process takes 8 MiB, and only what is used counts.
   segmentsMiB: 128
 
@@ -73,6 +78,12 @@ injector:
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+  # The chart makes a certificate, and keeps it over upgrades. To bring your own, name a TLS Secret
+  # for the injector's Service, and give its authority as PEM in caBundle, or by an annotation.
+  certificateSecret: ""
+  caBundle: ""
+  # On the webhook's configuration, such as cert-manager.io/inject-ca-from.
+  webhookAnnotations: {}
 
 # Node mode: the DaemonSet.
 node:

@@ -51,9 +51,9 @@ def notes(values):
 
 
 def value_names(schema=SCHEMA, prefix=""):
-    """Dotted. gputap's own settings count as one."""
+    """Dotted. gputap's own settings count as one, as does a share."""
     for key, inner in schema["properties"].items():
-        if "properties" in inner and key != "settings":
+        if "properties" in inner and key not in ("settings", "share"):
             yield from value_names(inner, f"{prefix}{key}.")
         elif key != "global":
             yield prefix + key

@@ -11,9 +11,11 @@ PUBLIC = """
     mode enabled level maxLevel gpuResources excludedNamespaces resourceAttributes settings env
     image.repository image.tag image.pullPolicy image.pullSecrets
     otlp.endpoint otlp.protocol otlp.headersSecret otlp.caSecret otlp.clientSecret
-    sidecar.resources sidecar.segmentsMiB
+    sidecar.share sidecar.useQuota sidecar.architectures sidecar.switchIntervalSeconds
+    sidecar.segmentsMiB
     injector.replicas injector.resources injector.nodeSelector injector.tolerations
-    injector.priorityClassName
+    injector.priorityClassName injector.certificateSecret injector.caBundle
+    injector.webhookAnnotations
     node.dir node.nriSocket node.segmentsMiB node.resources node.pluginResources
     node.nodeSelector node.tolerations node.priorityClassName
     podMonitor.enabled podMonitor.labels podMonitor.interval
@@ -49,7 +51,7 @@ def test_each_example_passes_helms_lint_and_draws_no_warning(example):
         ("enabled: 'false'", "want boolean"),
         ("node: {dir: /run}", "/node/dir"),
         ("node: {dir: /run/../etc}", "/node/dir"),
-        ("sidecar: {resources: {limits: {memory: 1GB}}}", "/limits/memory"),
+        ("node: {resources: {limits: {memory: 1GB}}}", "/limits/memory"),
         ("image: {repository: ''}", "build the Dockerfile"),
         ("image: {repository: 'host:5000/gputap:1'}", "move that to image.tag"),
         ("{level: full, maxLevel: light}", "lower the one or raise the other"),
@@ -62,8 +64,11 @@ def test_each_example_passes_helms_lint_and_draws_no_warning(example):
         ("env: {GPUTAP_SPANS: all}", "use settings.spans"),
         ("env: {GPUTAP_LEVEL: full}", "use the value level"),
         ("env: {OTEL_RESOURCE_ATTRIBUTES: a=b}", "use resourceAttributes"),
-        ("sidecar: {resources: {requests: {memory: 0.3G}}}", "its limit is 256Mi; raise"),
-        ("sidecar: {resources: {requests: {cpu: 1}}}", "its limit is 500m; raise"),
+        ("sidecar: {share: {memory: 192m}}", "/share/memory"),
+        ("sidecar: {share: {cpu: 0}}", "/share/cpu"),
+        ("injector: {certificateSecret: mine}", "set injector.caBundle or"),
+        ("injector: {caBundle: LS0t}", "set injector.certificateSecret too"),
+        ("injector: {certificateSecret: mine, caBundle: LS0t}", "as PEM"),
     ],
 )
 def test_a_mistake_is_refused_with_its_remedy(values, words):

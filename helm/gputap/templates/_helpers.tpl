@@ -72,11 +72,3 @@ seccompProfile: {type: RuntimeDefault}
 {{- define "gputap.literal" -}}
 {{ replace "$" "$$" . }}
 {{- end }}
-
-{{/* A quantity that the schema admits, such as 500m or 1Gi, as a number. */}}
-{{- define "gputap.amount" -}}
-{{- $text := include "gputap.text" . -}}
-{{- $unit := regexFind "[A-Za-z]*$" $text -}}
-{{- $scales := dict "" 1 "m" 1e-3 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 0x400 "Mi" 0x100000 "Gi" 0x40000000 "Ti" 0x10000000000 -}}
-{{- mulf (trimSuffix $unit $text) (get $scales $unit) -}}
-{{- end }}

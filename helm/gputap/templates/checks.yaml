@@ -78,14 +78,14 @@
 {{- if semverCompare "<1.29.0-0" .Capabilities.KubeVersion.Version -}}
 {{- fail (printf "sidecar mode needs Kubernetes 1.29, and this is %s; upgrade it, or set mode to node" .Capabilities.KubeVersion.Version) -}}
 {{- end -}}
-{{- /* The API server would find this out only as it refused each traced pod. */ -}}
-{{- $resources := $values.sidecar.resources | default dict -}}
-{{- range $name, $request := $resources.requests -}}
-{{- if hasKey ($resources.limits | default dict) $name -}}
-{{- $limit := get $resources.limits $name -}}
-{{- if gt (include "gputap.amount" $request | float64) (include "gputap.amount" $limit | float64) -}}
-{{- fail (printf "sidecar.resources asks for %v of %s, but its limit is %v; raise the limit" $request $name $limit) -}}
-{{- end -}}
+{{- /* A webhook that is not trusted is skipped, and nobody is told. */ -}}
+{{- with $values.injector -}}
+{{- if and .certificateSecret (not (or .caBundle .webhookAnnotations)) -}}
+{{- fail "nothing tells the API server to trust injector.certificateSecret; set injector.caBundle or injector.webhookAnnotations" -}}
+{{- else if and .caBundle (not .certificateSecret) -}}
+{{- fail "injector.caBundle is for a certificate of your own; set injector.certificateSecret too" -}}
+{{- else if and .caBundle (or (not (contains "BEGIN CERTIFICATE" .caBundle)) (contains "PRIVATE KEY" .caBundle)) -}}
+{{- fail "injector.caBundle must hold certificates alone, as PEM; use --set-file injector.caBundle=ca.crt" -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}
