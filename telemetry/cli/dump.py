@@ -1,7 +1,6 @@
 """`gputap dump`: the flight recorder's last seconds, or a recording, as a Perfetto trace."""
 
 import logging
-import os
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from telemetry.cli.progress import batches_with_progress
 from telemetry.cli.terminal import safe
 from telemetry.collector.directory import with_its_runs
 from telemetry.collector.live import SHORT_ID
-from telemetry.collector.station import DUMP_REQUEST, ask
+from telemetry.collector.station import DUMP_REQUEST, ask, viewer_of
 from telemetry.errors import ChoiceError, DirectoryError, SettingsError
 from telemetry.events import Process
 from telemetry.exporters.flight_recorder import History
@@ -60,7 +59,7 @@ def _histories(directory: Path) -> list[History]:
         )
     if histories := [history for answer in answers for history in answer or ()]:
         return histories
-    whose = " of yours" if os.geteuid() else ""
+    whose = " of yours" if viewer_of(directory) else ""
     raise ChoiceError(f"no process{whose} was traced in the last minutes; see 'gputap status'")
 
 

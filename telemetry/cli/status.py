@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 import sys
 import threading
 from argparse import Namespace
@@ -16,7 +15,7 @@ from telemetry.cli.status_view import render_directory, render_untraced
 from telemetry.cli.terminal import Page, safe
 from telemetry.collector.directory import segment_paths, with_its_runs
 from telemetry.collector.peek import peek
-from telemetry.collector.station import STATUS_REQUEST, ask
+from telemetry.collector.station import STATUS_REQUEST, ask, viewer_of
 from telemetry.config import Settings
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import Untraced
@@ -59,7 +58,7 @@ def _status_of(directory: Path, settings: Settings) -> DirectoryStatus:
     for batch in trio.run(peek, directory):
         board.add(diagnosis.add(batch))
     return DirectoryStatus(
-        safe(str(directory)), None, None, board.processes(os.geteuid()), is_silent
+        safe(str(directory)), None, None, board.processes(viewer_of(directory)), is_silent
     )
 
 

@@ -11,7 +11,7 @@ import msgspec
 from telemetry.cli.doctor.check import Check
 from telemetry.cli.wording import describe_delivery
 from telemetry.collector.live import live_processes
-from telemetry.collector.station import STATUS_REQUEST, ask
+from telemetry.collector.station import STATUS_REQUEST, ask, viewer_of
 from telemetry.config import DEFAULT_DIR, Settings
 from telemetry.exporters.status import DirectoryStatus
 from telemetry.wording import plural, size
@@ -123,7 +123,7 @@ def check_collector(directory: Path) -> list[Check]:
     except (TimeoutError, ValueError, msgspec.DecodeError):
         fix = "continue it if it is suspended, or restart it."
         return [Check("FAIL", "There is a collector, but it does not answer.", fix)]
-    following = plural(len(status.processes), "process") + " of yours" * bool(os.geteuid())
+    following = plural(len(status.processes), "process") + " of yours" * bool(viewer_of(directory))
     checks = [Check("ok", f"Collector {status.collector_pid} answers, and follows {following}.")]
     if status.listen:
         checks.append(Check("ok", f"It serves {status.listen}/metrics."))
