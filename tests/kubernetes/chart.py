@@ -16,14 +16,14 @@ DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
 
 
 @cache
-def helm(command, *flags, values="{}", chart=CHART):
+def helm(command, *flags, values="{}", release="gputap"):
     """`values` is the text of a values file."""
-    release = [] if command == "lint" else ["gputap"]
+    named = [] if command == "lint" else [release]
     given = ["--namespace", "gputap", "--values", "-"]
     if "repository" not in values:
         given += ["--set", "image.repository=example.com/gputap"]
     return subprocess.run(
-        [installed("helm"), command, *release, chart, *given, *flags],
+        [installed("helm"), command, *named, CHART, *given, *flags],
         input=values,
         capture_output=True,
         text=True,
@@ -31,9 +31,9 @@ def helm(command, *flags, values="{}", chart=CHART):
     )
 
 
-def render(values, *flags, chart=CHART):
+def render(values, *flags, release="gputap"):
     """The objects. `values` is a mapping, or the text of a file."""
-    done = helm("template", *flags, values=_text(values), chart=chart)
+    done = helm("template", *flags, values=_text(values), release=release)
     assert done.returncode == 0, done.stderr
     return [each for each in yaml.load_all(done.stdout, yaml.CSafeLoader) if each]
 
