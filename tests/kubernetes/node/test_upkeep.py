@@ -1,0 +1,111 @@
+"""What is removed from a node, and when."""
+
+import os
+
+import pytest
+import trio
+
+from telemetry.inject.nri import libraries
+from telemetry.inject.nri.upkeep import GRACE_S
+
+A_WHILE_S = 30
+
+
+def leave_a_segment(node, pod):
+    (user := node.folder(pod) / "segments/1000").mkdir()
+    (user / "a.seg").touch()
+    return user / "a.seg"
+
+
+async def test_an_ended_pods_folder_stays_until_its_segments_are_delivered(node, autojump_clock):
+    await node.run_pod("running")
+    await node.run_pod("ended")
+    segment = leave_a_segment(node, "ended")
+
+    node.plugin.sandbox_ended("sandbox-ended")
+    await trio.sleep(A_WHILE_S)
+    segment.unlink()
+    await trio.sleep(A_WHILE_S)
+
+    assert list((node.directory / "pods").iterdir()) == [node.folder("running")]
+
+
+async def test_segments_that_nobody_takes_are_dropped_after_the_grace_period(
+    node, autojump_clock, caplog
+):
+    container = await node.run_pod("a")
+    segment = leave_a_segment(node, "a")
+
+    node.plugin.container_removed(container.id)
+    await trio.sleep(GRACE_S - 1)
+    assert segment.exists()
+    await trio.sleep(A_WHILE_S)
+
+    assert not node.folder("a").exists()
+    assert "no collector took the last segments of uid-a_main" in caplog.text
+
+
+async def test_links_pipes_and_open_files_neither_hold_a_folder_nor_lead_out_of_it(
+    node, autojump_clock, tmp_path
+):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "precious.seg").touch()
+    await node.run_pod("a")
+    (user := node.folder("a") / "segments/1000").mkdir()
+    (user.parent / "0").symlink_to(outside)
+    (user / "link.seg").symlink_to(outside / "precious.seg")
+    os.mkfifo(user.parent / "1")
+    os.mkfifo(user / "pipe.seg")
+    held = os.open(user, os.O_RDONLY)
+
+    node.plugin.sandbox_ended("sandbox-a")
+    await trio.sleep(A_WHILE_S)
+
+    os.close(held)
+    assert not node.folder("a").exists()
+    assert (outside / "precious.seg").exists()
+
+
+async def test_a_new_plugin_adopts_what_runs_and_removes_what_ended_meanwhile(node, autojump_clock):
+    running = await node.run_pod("running")
+    await node.run_pod("ended")
+
+    await node.start_plugin([running])
+    await trio.sleep(A_WHILE_S)
+    assert list((node.directory / "pods").iterdir()) == [node.folder("running")]
+
+    node.plugin.sandbox_ended(running.sandbox_id)
+    await trio.sleep(A_WHILE_S)
+    assert not node.folder("running").exists()
+
+
+async def test_nothing_is_removed_while_the_runtime_is_away(node, autojump_clock):
+    await node.run_pod("a")
+
+    node.plugin.disconnected()
+    await trio.sleep(2 * GRACE_S)
+
+    assert node.folder("a").exists()
+
+
+@pytest.fixture
+def upgrade(monkeypatch, tmp_path):
+    def next_library(name):
+        (path := tmp_path / f"libgputap_{name}.so").write_text("the next release")
+        return path
+
+    return lambda: monkeypatch.setattr(libraries, "library_path", next_library)
+
+
+async def test_old_libraries_go_with_their_last_container(node, autojump_clock, upgrade):
+    old = await node.run_pod("old")
+    upgrade()
+    await node.start_plugin([old])
+    new = await node.run_pod("new")
+    await trio.sleep(A_WHILE_S)
+    assert len(os.listdir(node.directory / "lib")) == 2
+
+    node.plugin.sandbox_ended(old.sandbox_id)
+    await trio.sleep(A_WHILE_S)
+
+    assert list(map(str, (node.directory / "lib").iterdir())) == [new.mounts[0].source]
