@@ -22,8 +22,9 @@
 
 #define gt_likely(x) __builtin_expect(!!(x), 1)
 #define gt_unlikely(x) __builtin_expect(!!(x), 0)
-/* Keeps a function out of the path that most calls take, where it would cost them registers. */
-#define GT_RARE __attribute__((noinline))
+/* Keeps a function out of the path that most calls take. That path should be one straight run of
+ * code: between two launches, a framework makes the processor forget where our branches lead. */
+#define GT_RARE __attribute__((noinline, cold))
 /* For the variables that every launch reads. A framework's code drives their addresses out of the
  * processor's caches between launches, so each page that they lie on costs a miss. */
 #define GT_HOT __attribute__((section(".data.hot")))

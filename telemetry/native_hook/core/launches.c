@@ -7,6 +7,11 @@ uint32_t gt_op_number(const struct gt_op *op)
     return op - gt_segment.ops;
 }
 
+struct gt_op *gt_numbered_op(uint32_t number)
+{
+    return &gt_segment.ops[number];
+}
+
 static uint64_t note_launch(struct gt_queue *queue, uint64_t before, const struct gt_op *op)
 {
     gt_store(&queue->recent_ops[before % GT_RECENT_LAUNCHES], gt_op_number(op));
@@ -16,7 +21,7 @@ static uint64_t note_launch(struct gt_queue *queue, uint64_t before, const struc
 uint64_t gt_count(struct gt_op *op, struct gt_queue *queue, uint64_t bytes)
 {
     gt_count_nodes(op, 1, bytes);
-    return queue ? note_launch(queue, gt_add(&queue->submitted, 1), op) : 0;
+    return gt_likely(queue) ? note_launch(queue, gt_add(&queue->submitted, 1), op) : 0;
 }
 
 uint64_t gt_count_in_turn(struct gt_op *op, struct gt_queue *queue, uint64_t bytes)

@@ -95,6 +95,7 @@ struct gt_op *gt_fill_op(uint32_t device, uint8_t flags, uint64_t bytes);
 
 /* Its place in the segment's table, below GT_MAX_OPS. */
 uint32_t gt_op_number(const struct gt_op *op);
+struct gt_op *gt_numbered_op(uint32_t number);
 
 /* Not terminated, and empty for an op that has none. An overlong one differs in its last bytes. */
 const char *gt_op_name(const struct gt_op *op, size_t *length);
@@ -174,8 +175,9 @@ struct gt_choice gt_choose_under(struct gt_op *op, uint32_t parent);
 /* gt_sample, for a launch on the application's own thread. */
 static inline struct gt_choice gt_choose(struct gt_op *op)
 {
-    return gt_linking() ? gt_choose_under(op, gt_find_parent())
-                        : (struct gt_choice){gt_sample(op), 0};
+    if (gt_unlikely(gt_linking()))
+        return gt_choose_under(op, gt_find_parent());
+    return (struct gt_choice){gt_sample(op), 0};
 }
 
 /* For a launch that gt_choose was not asked about and that is timed: returns its record's parent.

@@ -39,6 +39,7 @@ static int64_t reserve;
 static int64_t favours_ns, most_favours_ns;
 static GT_THREAD_LOCAL uint64_t random_state;
 
+/* Always true for a stride of 0 or 1. */
 static bool one_chance_in(uint32_t stride)
 {
     if (gt_unlikely(random_state == 0))
@@ -47,11 +48,9 @@ static bool one_chance_in(uint32_t stride)
     return (random_state >> 32) * stride >> 32 == 0;
 }
 
-static uint32_t sample_lightly(struct gt_op *op)
+/* Returns its weight. */
+static uint32_t spend_sample(struct gt_op *op, uint32_t stride)
 {
-    uint32_t stride = gt_load(&op->stride);
-    if (stride > 1 && !one_chance_in(stride))
-        return 0;
     if (stride == 0)
         gt_store(&op->stride, stride = 1);
     /* A burst cannot wait for the next heartbeat. Once this one's samples are spent, the op's
@@ -63,13 +62,19 @@ static uint32_t sample_lightly(struct gt_op *op)
     return stride;
 }
 
+static uint32_t promise(struct gt_op *op, uint32_t weight)
+{
+    gt_promise(op, 1);
+    return weight;
+}
+
 uint32_t gt_sample(struct gt_op *op)
 {
     uint32_t level = gt_load(&gt_current_level);
-    uint32_t weight = level == GT_LEVEL_LIGHT ? sample_lightly(op) : level == GT_LEVEL_FULL;
-    if (weight)
-        gt_add(&op->promised, 1);
-    return weight;
+    if (gt_unlikely(level != GT_LEVEL_LIGHT))
+        return level == GT_LEVEL_FULL ? promise(op, 1) : 0;
+    uint32_t stride = gt_load(&op->stride);
+    return gt_unlikely(one_chance_in(stride)) ? promise(op, spend_sample(op, stride)) : 0;
 }
 
 void gt_sampler_learn(const struct gt_op *op, uint64_t duration_ns)

@@ -8,6 +8,7 @@
 #define GT_CUDA_CALLS_H
 
 #include "copy_ends.h"
+#include "forecast.h"
 #include "launch.h"
 
 #define GT_BEFORE(kind) void gt_before_##kind(struct gt_##kind##_call *call)
@@ -47,6 +48,7 @@ struct gt_kernel_call {
     struct gt_shape shape;
 
     struct gt_launch launch;
+    const gt_forecast *next;
 };
 GT_AROUND(kernel);
 

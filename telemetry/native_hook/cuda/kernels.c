@@ -4,6 +4,7 @@
 
 #include "calls.h"
 #include "core/map.h"
+#include "forecast.h"
 #include "hash.h"
 #include "linked.h"
 
@@ -13,8 +14,8 @@ enum {
 };
 
 /* The first two are by key_of. All are only caches, so they can be emptied at any time. */
-static struct gt_map ops, name_hashes;
-GT_HOT static struct gt_map ops_by_setting;
+static struct gt_map ops, name_hashes, ops_by_setting;
+gt_forecast gt_forecasts[1 << GT_FORECAST_BITS];
 
 /* No address uses these bits. */
 static uint64_t key_of(CUfunction handle, uint8_t stratum, uint32_t device)
@@ -72,13 +73,18 @@ GT_RARE static bool meet(struct gt_kernel_call *call, uint64_t key, uint8_t stra
     return load(call->function, context);
 }
 
-/* Returns whether this launch can be timed. A `setting` of 0 asks for the plain op. */
-GT_RARE static bool find_op(struct gt_kernel_call *call, uint64_t key, uint64_t setting)
+/* Returns whether this launch can be timed. With no `forecast`, it finds the plain op. */
+GT_RARE static bool find_op(struct gt_kernel_call *call, uint64_t key, uint64_t setting,
+                            gt_forecast *forecast)
 {
     struct gt_launch *launch = &call->launch;
+    if (forecast && (launch->op = gt_map_get(&ops_by_setting, setting))) {
+        gt_correct_forecast(forecast, setting, launch->op);
+        return true;
+    }
     if (!(launch->op = gt_map_get(&ops, key)))
         return meet(call, key, gt_stratum_of(call->shape.blocks));
-    struct gt_op *own = setting ? gt_setting_op(setting, launch->op, call->function) : NULL;
+    struct gt_op *own = forecast ? gt_setting_op(setting, launch->op, call->function) : NULL;
     if (own)
         gt_map_put(&ops_by_setting, setting, launch->op = own);
     return true;
@@ -87,24 +93,29 @@ GT_RARE static bool find_op(struct gt_kernel_call *call, uint64_t key, uint64_t 
 __attribute__((always_inline)) void gt_before_kernel(struct gt_kernel_call *call)
 {
     struct gt_launch *launch = &call->launch;
-    if (!call->function || !gt_launch_begin(launch, call->stream))
+    if (gt_unlikely(!call->function || !gt_launch_begin(launch, call->stream)))
         return;
     struct gt_stream *stream = launch->stream;
     uint64_t key = key_of(call->function, gt_stratum_of(call->shape.blocks), stream->device);
     uint64_t setting = 0;
+    gt_forecast *forecast = NULL;
     /* At full, every launch is timed anyway. */
-    if (gt_load(&gt_current_level) == GT_LEVEL_LIGHT) {
+    if (gt_likely(gt_load(&gt_current_level) == GT_LEVEL_LIGHT)) {
+        forecast = gt_forecast_after(&stream->trail);
         setting = gt_follow_trail(&stream->trail, key, call->shape);
-        launch->op = gt_map_get(&ops_by_setting, setting);
+        launch->op = gt_foreseen_op(forecast, setting);
+        __builtin_prefetch(call->next = gt_forecast_after(&stream->trail));
     }
-    bool loaded = gt_likely(launch->op) || find_op(call, key, setting);
-    if (!gt_launch_offer(launch, call->stream, call->shape.blocks) && loaded)
+    bool loaded = gt_likely(launch->op) || find_op(call, key, setting, forecast);
+    if (gt_likely(!gt_launch_offer(launch, call->stream, call->shape.blocks) && loaded))
         gt_launch_sample(launch, call->stream);
 }
 
-void gt_after_kernel(struct gt_kernel_call *call, CUresult result)
+__attribute__((always_inline)) void gt_after_kernel(struct gt_kernel_call *call, CUresult result)
 {
     gt_launch_end(&call->launch, result, 0, call->shape.blocks, call->shape.block_size);
+    if (gt_likely(call->next))
+        gt_fetch_foreseen_op(call->next);
 }
 
 void gt_forget_kernels(void)
@@ -112,6 +123,7 @@ void gt_forget_kernels(void)
     gt_map_clear(&ops, NULL);
     gt_map_clear(&name_hashes, NULL);
     gt_map_clear(&ops_by_setting, NULL);
+    gt_clear_forecasts();
 }
 
 void gt_before_unload(struct gt_unload_call *call)

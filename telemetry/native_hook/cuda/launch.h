@@ -24,9 +24,9 @@ static inline struct gt_shape gt_configured_shape(const CUlaunchConfig *c)
 /* Returns whether work given to `handle` will run and be counted. If so, set the launch's op. */
 static inline bool gt_launch_begin(struct gt_launch *launch, CUstream handle)
 {
-    if (!gt_counting() && !(gt_tracing() && gt_counting()))
+    if (gt_unlikely(!gt_counting()) && !(gt_tracing() && gt_counting()))
         return false;
-    if (gt_captured(handle) || !(launch->stream = gt_stream(handle)))
+    if (gt_unlikely(gt_captured(handle) || !(launch->stream = gt_stream(handle))))
         return false;
     gt_take_turn(&launch->stream->turns);
     /* It is counted on afterwards, and can be on its way while the driver works. */
@@ -54,7 +54,7 @@ static inline void gt_launch_sample(struct gt_launch *launch, CUstream handle)
 static inline bool gt_launch_end(struct gt_launch *launch, CUresult result, uint64_t bytes,
                                  uint64_t size, uint32_t group_size)
 {
-    if (!launch->stream)
+    if (gt_unlikely(!launch->stream))
         return false;
     bool accepted = result == CUDA_SUCCESS;
     uint64_t position = 0;

@@ -167,7 +167,7 @@ struct gt_stream *gt_stream(CUstream handle)
 {
     /* The driver is asked each time: the runtime has ways of its own to change the context. */
     CUcontext context = NULL;
-    if (is_default(handle))
+    if (gt_likely(is_default(handle)))
         gt_driver.cuCtxGetCurrent(&context);
     uint64_t epoch = gt_load_acquire(&gt_handles_epoch);
     if (gt_likely(latest.handle == handle && latest.context == context && latest.epoch == epoch))
