@@ -9,7 +9,7 @@ from benchmarks.gpu.rounds import by_heartbeats, by_parts
 
 TARGETS = {"graph_decode": 0.01, "eager_decode": 0.01, "train": 0.01, "tiny": 0.02}
 # The time goes where the noise is.
-_SHARE_OF_TIME = {"graph_decode": 0.2, "eager_decode": 2.8, "train": 1.0, "tiny": 0.5}
+_SHARE_OF_TIME = {"graph_decode": 0.2, "eager_decode": 4.5, "train": 1.0, "tiny": 0.5}
 _LONG_STEPS = ("train",)
 _SETTLING_S = 1.5  # For the sampler to find its rates.
 _STEADY_S = 2.5

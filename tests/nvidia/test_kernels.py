@@ -60,17 +60,19 @@ def test_a_refused_launch_keeps_its_error_and_is_not_counted(rig):
 
 
 @pytest.mark.parametrize("unload", ["cuModuleUnload", "cuLibraryUnload"])
-def test_a_handle_that_is_reused_after_an_unload_gets_the_new_name(rig, unload):
-    def scenario(cuda, unload):
+@pytest.mark.parametrize("times", [2, 100])  # The second is enough for the launch to be foreseen.
+def test_a_handle_that_is_reused_after_an_unload_gets_the_new_name(rig, unload, times):
+    def scenario(cuda, unload, times):
         cuda.use()
         load = cuda.kernel if unload == "cuModuleUnload" else cuda.library_kernel
         first = load("first")
-        cuda.launch(first, 2)
+        cuda.launch(first, times)
         cuda.call(unload, first)
         assert load("second") == first
         cuda.launch(first, 3)
 
-    assert launches(rig.run(scenario, unload).gpu.kernels) == {"first": 2, "second": 3}
+    counted = launches(rig.run(scenario, unload, times).gpu.kernels)
+    assert counted == {"first": times, "second": 3}
 
 
 @pytest.mark.parametrize("way", ["dlsym", "default scope", "old look-up", "per-thread"])
