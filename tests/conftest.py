@@ -18,6 +18,8 @@ def _no_settings_from_outside(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("GPUTAP_", "OTEL_")):
                 patch.delenv(name)
+        # Or each of a thousand commands would compile its sources anew.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("GPUTAP_DIR", str(tmp_path_factory.mktemp("segments")))
         yield
 

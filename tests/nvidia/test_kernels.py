@@ -71,7 +71,7 @@ def test_a_handle_that_is_reused_after_an_unload_gets_the_new_name(rig, unload, 
         assert load("second") == first
         cuda.launch(first, 3)
 
-    counted = launches(rig.run(scenario, unload, times).gpu.kernels)
+    counted = launches(rig.run(scenario, unload, times, level="light").gpu.kernels)
     assert counted == {"first": times, "second": 3}
 
 
