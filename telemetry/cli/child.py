@@ -38,7 +38,7 @@ class Child:
     def __init__(
         self, command: Sequence[str], signals: AsyncIterator[int], ignored: set[int]
     ) -> None:
-        self._command = command
+        self.command = command
         self._signals = signals
         self._ignored = ignored
 
@@ -61,10 +61,10 @@ class Child:
         return status
 
     async def _start(self, environment: Mapping[str, str]) -> trio.Process:
-        name, *arguments = self._command
+        name, *arguments = self.command
         try:
             try:
-                return await self._spawn(self._command, environment)
+                return await self._spawn(self.command, environment)
             except OSError as error:
                 path = shutil.which(name)
                 if not (error.errno == errno.ENOEXEC and path and _is_text(path)):

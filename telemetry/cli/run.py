@@ -13,22 +13,22 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from gputap import __version__
 from telemetry.cli.child import Child, child_with_our_signals, end_as, original_environment
 from telemetry.cli.env import loadable_libraries
 from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
+from telemetry.cli.record_file import recorder_for
 from telemetry.cli.summary_file import check_writable, write_summary
 from telemetry.cli.wording import describe_untraced
 from telemetry.collector.directory import own_folder, private_directory
 from telemetry.collector.station import take_station
 from telemetry.config import Settings
 from telemetry.errors import CommandError, DirectoryError, SettingsError
-from telemetry.exporters.recording.claim import expand_name
 from telemetry.exporters.recording.recorder import Recorder
 from telemetry.exporters.recording.title import title_without_secrets
 from telemetry.exporters.summary import Summary, SummaryBuilder
 from telemetry.findings import FindingKind
+from telemetry.inject.apptainer import ContainerError, into_container, starts_container
 from telemetry.inject.environment import hook_variables
 from telemetry.inject.lookout import Lookout
 from telemetry.inject.untraced import DISABLED
@@ -64,9 +64,7 @@ def trace(
     """`title` is fit to pass on. The terminal shows `private_title`, if there is one."""
     if summary_file:
         check_writable(summary_file)
-    recorder = (
-        None if record_file is None else Recorder(expand_name(record_file), title, __version__)
-    )
+    recorder = recorder_for(record_file, title, settings)
     title = private_title or title
     try:
         status = trio.run(_trace_and_report, command, settings, title, summary_file, recorder)
@@ -112,15 +110,13 @@ async def _trace(
     environment = original_environment()
     with ExitStack() as stack:
         try:
-            parent = _usable_parent(settings)
-            directory = stack.enter_context(private_directory(parent))
+            directory = stack.enter_context(private_directory(_usable_parent(settings)))
             listener = stack.enter_context(take_station(directory))
-        except DirectoryError as error:
+            child.command, environment = _hooked(child.command, environment, settings, directory)
+        except (DirectoryError, ContainerError) as error:
             _log.warning("not tracing: %s", error)
             return await child.run(environment), builder.finish(None, str(error))
 
-        hook_settings = replace(settings, dir=str(directory))
-        environment |= hook_variables(hook_settings, environment, loadable_libraries(parent))
         record = recorder.add if recorder else None
         service = Service(directory, settings, observers, transient=True, record=record)
         failures: list[str] = []
@@ -139,6 +135,17 @@ async def _trace(
         _log.warning("nothing was traced: %s", reason)
         summary = replace(summary, untraced_because=reason)
     return status, summary
+
+
+def _hooked(
+    command: Sequence[str], environment: dict[str, str], settings: Settings, directory: Path
+) -> tuple[Sequence[str], dict[str, str]]:
+    # Any link to the libraries must outlast `directory`, as the command's daemons do.
+    libraries = loadable_libraries(directory.parent.parent)
+    if starts_container(command):
+        return into_container(command, environment, settings, directory, libraries)
+    settings = replace(settings, dir=str(directory))
+    return command, environment | hook_variables(settings, environment, libraries)
 
 
 def _why_none_was_traced(summary: Summary, settings: Settings) -> str:

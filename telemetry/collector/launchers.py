@@ -38,6 +38,13 @@ def job_and_rank(variables: Variables, host: bytes, parent_pid: int) -> dict[str
     return {"gputap.rank": int(rank), "gputap.job.id": exportable(job[-_LONGEST_ID:])}
 
 
+def slurm_task(variables: Variables) -> dict[bytes, bytes]:
+    """Those that name a task of srun's; or none."""
+    names = (b"SLURM_JOB_ID", b"SLURM_STEP_ID", b"SLURM_PROCID")
+    found = {name: variables.get(name, b"") for name in names}
+    return found if all(value.isdigit() for value in found.values()) else {}
+
+
 def _rendezvous(variables: Variables, host: bytes) -> bytes:
     """torchrun's id is "none" unless given, and is often copied. But no two live jobs meet at one
     address.

@@ -32,8 +32,9 @@ _log = logging.getLogger("gputap")
 class Recorder:
     """Raises SettingsError if `name` cannot be had. Any later trouble is only logged."""
 
-    def __init__(self, name: str, title: str, release: str) -> None:
+    def __init__(self, name: str, title: str, release: str, most_bytes: int = 1 << 63) -> None:
         self.name = name
+        self._most_bytes = most_bytes
         self.events = self.missed = self.size = 0
         self.is_whole = False
         self._waiting: queue.SimpleQueue[tuple[Batch, Tape, int] | End] = queue.SimpleQueue()
@@ -106,6 +107,8 @@ class Recorder:
         reserve = min(_RESERVE_BYTES, disk.f_blocks * disk.f_frsize // 20)
         if self._is_regular() and reserve and disk.f_bavail * disk.f_frsize - len(data) < reserve:
             raise OSError(0, "the disk is nearly full")
+        if self.size + len(data) > self._most_bytes:
+            raise OSError(0, f"it is at {self._most_bytes >> 20} MiB; --record FILE has no limit")
         left = memoryview(data)
         while left:
             left = left[os.write(self._file, left) :]
