@@ -115,5 +115,7 @@ def test_promtool_accepts_the_file_for_pushing():
 def test_every_example_is_yaml_and_has_a_link_in_the_manual():
     manual = (ROOT / "docs/backends.md").read_text()
     for path in CONFIGS.glob("*/*"):
+        if path.parent.name in ("compose", "slurm", "systemd"):
+            continue  # Those are no backend's; tests/hosts runs them.
         assert isinstance(yaml.safe_load(path.read_text()), dict)
         assert f"(../{path.relative_to(ROOT)})" in manual
