@@ -57,7 +57,7 @@ class Drill:
             )
         try:
             await until(lambda: self._starts() > starts or collector.poll() is not None)
-            yield
+            yield collector
             collector.send_signal(ended_by)
             status = await collector.wait()
             assert status == (-9 if ended_by == signal.SIGKILL else 0), self.log.read_text()
