@@ -57,6 +57,11 @@ class Process(Struct, frozen=True):
     tenant: str = ""  # The pod or user whose share of the collector's budgets it draws on.
 
 
+def owner_of(process: Process) -> tuple[int, str]:
+    """Processes of one owner may be told of each other. Different teams' pods often run as root."""
+    return process.uid, str(process.resource.get("k8s.namespace.name", ""))
+
+
 class Work(Struct, frozen=True, gc=False):
     """Totals for one kernel name, graph or copy direction, or for fills."""
 

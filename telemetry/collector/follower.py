@@ -63,7 +63,7 @@ class Follower:
 
     def take_up(self, entry: Entry, segment: SegmentFile) -> ProcessTotals:
         """Its ring is drained from now on. `follow` must come next."""
-        reader = segment.reader
+        reader, origin, quota = segment.reader, entry.site.origin, entry.quota
         resumption = Resumption(self._checkpoints, entry.path, reader)
         totals = ProcessTotals(
             reader,
@@ -72,16 +72,19 @@ class Follower:
             self._demangler,
             self.tenants,
             resumption.recall,
-            entry.site.origin,
+            origin,
+            quota.turns if origin.is_guest else None,
         )
         if not self._manner.transient:
-            resumption.begin(entry.instance_id, totals.changes)
+            resumption.begin(
+                entry.instance_id, totals.changes, quota.name if origin.is_guest else ""
+            )
         if self._manner.exponential:
             reader.fold_exponential()
         if self._manner.taping:
             reader.start_tape()
         self.recent.add(entry.instance_id, reader, totals.tape_of)
-        self._pump.add(reader)
+        self._pump.add(reader, guest=id(quota) if origin.is_guest else 0)
         return totals
 
     async def follow(

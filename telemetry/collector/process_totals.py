@@ -11,9 +11,10 @@ from telemetry.collector.continuity import Continuity, without_checkpoint
 from telemetry.collector.identity import Surroundings, describe_process
 from telemetry.collector.op_table import OpTable
 from telemetry.collector.origin import NOWHERE, Origin
+from telemetry.collector.quotas import Turns
 from telemetry.collector.sharing.process import ProcessSharing
 from telemetry.collector.sharing.tenants import Tenants
-from telemetry.events import Batch
+from telemetry.events import Batch, owner_of
 from telemetry.names import Demangler, exportable
 from telemetry.native_hook.flight import read_flight
 from telemetry.native_hook.reader import SegmentReader
@@ -21,7 +22,7 @@ from telemetry.native_hook.readings import Reading
 from telemetry.native_hook.tape import Tape
 
 # Enough to empty the largest ring, but an end all the same if a writer keeps ahead of us.
-_MAX_DRAINS = 200
+_MAX_DRAINS, _DRAINS_PER_MIB = 200, 2
 
 
 class ProcessTotals:
@@ -36,9 +37,11 @@ class ProcessTotals:
         tenants: Tenants | None = None,
         recall: Callable[[Saved], Saved] = lambda fresh: fresh,
         origin: Origin = NOWHERE,
+        turns: Turns | None = None,
     ) -> None:
         identity = reader.identity()
         self._reader = reader
+        self._turns = turns or Turns()
         self._offset = UnixOffset()
         self._started_ns = identity.started_ns
         process = describe_process(identity, uid, surroundings, origin, self._offset.refreshed_ns())
@@ -48,7 +51,7 @@ class ProcessTotals:
         self._continuity = Continuity(earlier, reader, self._started_ns)
         self._ops = OpTable(saved, demangler)
         self._sharing = ProcessSharing(
-            tenants, process.source, self._started_ns + earlier.lifetime_ns, uid
+            tenants, process.source, self._started_ns + earlier.lifetime_ns, owner_of(self.process)
         )
         self._is_read, self._is_saved = False, False
         self._last = Batch(
@@ -69,16 +72,15 @@ class ProcessTotals:
 
     async def next_batch(self, *, ended: bool) -> Batch:
         """Raises SegmentError if the segment can no longer be read."""
-        for _ in range(_MAX_DRAINS):
-            if self._reader.drain():
-                break
-            await trio.lowlevel.checkpoint()
+        await self._drain()
         whole = self._reader.read()
         now_ns, to_unix_ns = boot_ns(), self._offset.refreshed_ns()
         last_seen_ns = max([whole.heartbeat_ns, *(gpu.last_end_ns for gpu in whole.devices)])
         until_ns = min(now_ns, last_seen_ns) if ended else now_ns
         reading = await self._sharing.sift(whole, until_ns, ended=ended)
-        await self._ops.learn_names(reading)
+        if reading.new_ops:
+            async with self._turns.naming:
+                await self._ops.learn_names(reading)
 
         # Nothing is awaited from here on, so a checkpoint never holds half a batch.
         self._ops.take_in(reading)
@@ -159,6 +161,18 @@ class ProcessTotals:
                 yield PROCESS, self._continuity.saved(self._last, devices)
             else:
                 yield PROCESS, self._earlier
+
+    async def _drain(self) -> None:
+        turn = self._turns.draining
+        if not turn.locked() and self._reader.drain():
+            return
+        async with turn:
+            in_a_hurry = turn.statistics().tasks_waiting
+            enough = _DRAINS_PER_MIB * (1 + (self._reader.start.size >> 20))
+            for _ in range(min(enough, _MAX_DRAINS) if in_a_hurry else _MAX_DRAINS):
+                if self._reader.drain():
+                    break
+                await trio.lowlevel.checkpoint()
 
     def _follow_a_step_back(self, now_ns: int, to_unix_ns: int) -> None:
         """A new start looks like a reset, so it moves only if the wall clock is now before it."""

@@ -20,6 +20,14 @@ _FORGOTTEN_AFTER_S = 600
 _log = logging.getLogger("gputap")
 
 
+@dataclass(frozen=True)
+class Turns:
+    """A guest's processes do slow things one at a time, so many weigh no more than one."""
+
+    draining: trio.Lock = field(default_factory=trio.Lock)
+    naming: trio.Lock = field(default_factory=trio.Lock)
+
+
 @dataclass(eq=False)
 class Quota:
     """What one tenant has in use."""
@@ -31,6 +39,7 @@ class Quota:
     mapped_bytes: int = 0
     openings: float = MAX_LIVE  # That it may still make, as of `seen_at`.
     seen_at: float = field(default_factory=trio.current_time)
+    turns: Turns = field(default_factory=Turns)
     complaints: set[str] = field(default_factory=set)
 
     def complain(self, message: str) -> None:

@@ -10,6 +10,7 @@ import select
 import socket
 import struct
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -27,7 +28,7 @@ LEVEL_REQUEST = b"level "
 
 _SOCKET = "collector.sock"
 _PATIENCE_S = 3.0
-_MAX_CLIENTS = 16
+_MAX_CLIENTS, _MAX_CLIENTS_OF_A_USER = 32, 8
 _MAX_REQUEST_BYTES = 256 << 10
 _MAX_ANSWER_BYTES = 64 << 20
 
@@ -121,12 +122,20 @@ async def _read_request(stream: trio.SocketStream) -> bytes:
 async def answer_requests(listener: socket.socket, reply: Callable[[bytes, int], bytes]) -> None:
     """Until cancelled. `reply` is given a request, which is untrusted, and the user who sent it."""
     seats = trio.Semaphore(_MAX_CLIENTS)
+    seated: Counter[int] = Counter()  # By user.
 
-    async def answer(stream: trio.SocketStream) -> None:
+    async def answer(stream: trio.SocketStream, uid: int) -> None:
+        with trio.move_on_after(_PATIENCE_S), suppress(trio.BrokenResourceError):
+            if request := await _read_request(stream):
+                await stream.send_all(reply(request, uid))
+
+    async def seat(stream: trio.SocketStream) -> None:
         async with stream:
-            with trio.move_on_after(_PATIENCE_S), suppress(trio.BrokenResourceError):
-                if request := await _read_request(stream):
-                    await stream.send_all(reply(request, _peer(stream.socket)[1]))
+            _, uid = _peer(stream.socket)
+            if seated[uid] < _MAX_CLIENTS_OF_A_USER or uid in (0, os.geteuid()):
+                seated[uid] += 1
+                await answer(stream, uid)
+                seated[uid] -= 1
         seats.release()
 
     async with (
@@ -136,7 +145,7 @@ async def answer_requests(listener: socket.socket, reply: Callable[[bytes, int],
         while True:
             await seats.acquire()
             try:
-                clients.start_soon(answer, await accepting.accept())
+                clients.start_soon(seat, await accepting.accept())
             except OSError:  # Out of descriptors, for now.
                 seats.release()
                 await trio.sleep(1)

@@ -1,7 +1,7 @@
 """Who else holds a GPU's memory, as far as one process may be told."""
 
 from telemetry.diagnosis.rule import Node
-from telemetry.events import Batch, Process
+from telemetry.events import Batch, Process, owner_of
 from telemetry.wording import plural, size
 
 _MOST_NAMED = 4
@@ -21,18 +21,13 @@ def other_holders(node: Node, batch: Batch, gpu: str) -> list[Holder]:
 
 
 def describe_holders(holders: list[Holder], to: Process) -> str:
-    named = [holder for holder in holders if _owner(holder[1]) == _owner(to)][:_MOST_NAMED]
+    named = [holder for holder in holders if owner_of(holder[1]) == owner_of(to)][:_MOST_NAMED]
     parts = [f"{_name(process)} holds {size(held)}" for held, process in named]
     if unnamed := len(holders) - len(named):
         held = sum(held for held, _ in holders) - sum(held for held, _ in named)
         verb = "holds" if unnamed == 1 else "hold"
         parts.append(f"{plural(unnamed, 'other process')} {verb} {size(held)}")
     return "; ".join(parts)
-
-
-def _owner(process: Process) -> tuple[int, object]:
-    """The pods of different teams often all run as root."""
-    return process.uid, process.resource.get("k8s.namespace.name")
 
 
 def _name(process: Process) -> str:

@@ -1,7 +1,8 @@
-"""Divides a rate between processes, max-min fairly, without making any of them wait."""
+"""Divides a rate between tenants and then their processes, max-min fairly, with no waiting."""
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 # Batches come about a second apart; one that is a little early must still begin the next round.
 _SLACK_S = 0.25
@@ -20,6 +21,14 @@ def water_level(demands: Collection[int], supply: float) -> float:
     return supply / max(left, 1)
 
 
+@dataclass
+class _Tenant:
+    level: float  # What each of its processes is given in this round.
+    credit: float  # For them all. Or it could have a newcomer's share again and again.
+    wanted: Counter[str] = field(default_factory=Counter)
+    credits: dict[str, float] = field(default_factory=dict)
+
+
 class FairShares:
     """Each process asks once a round, and shares follow what was asked in the round before.
 
@@ -33,27 +42,37 @@ class FairShares:
         self._stock = self._most_stock = max(2 * rate * round_s, _LEAST_USEFUL)
         self._level = self._stock / 2
         self._began_at: float | None = None
-        self._wanted: Counter[str] = Counter()
-        self._credit: dict[str, float] = {}
+        self._tenants: dict[str, _Tenant] = {}
 
-    def allowance(self, who: str, wanted: int, now_s: float) -> int:
+    def allowance(self, who: str, wanted: int, now_s: float, tenant: str = "") -> int:
         """How many `who` may have. Tell `spend` how many it takes."""
         if self._began_at is None:
             self._began_at = now_s
         elif now_s - self._began_at >= self._round_s - _SLACK_S:
             self._begin_round(now_s - self._began_at)
             self._began_at = now_s
-        if who not in self._wanted:
-            self._credit[who] = self._credit.get(who, 0) + self._level
-        self._wanted[who] += wanted
-        return int(min(wanted, self._credit[who], self._stock))
+        own = self._tenants.setdefault(tenant, _Tenant(self._level, self._level))
+        if who not in own.wanted:
+            own.credits[who] = own.credits.get(who, 0) + own.level
+        own.wanted[who] += wanted
+        most = max(own.credit, 0) if len(self._tenants) > 1 else self._stock
+        return int(min(wanted, own.credits[who], most, self._stock))
 
-    def spend(self, who: str, amount: int) -> None:
-        self._credit[who] -= amount
+    def spend(self, who: str, amount: int, tenant: str = "") -> None:
+        own = self._tenants[tenant]
+        own.credits[who] -= amount
+        own.credit -= amount
         self._stock -= amount
 
     def _begin_round(self, elapsed_s: float) -> None:
         self._stock = min(self._stock + self._rate * elapsed_s, self._most_stock)
-        self._level = water_level(self._wanted.values(), self._stock / 2)
-        self._credit = {who: min(self._credit[who], _LEAST_USEFUL) for who in self._wanted}
-        self._wanted.clear()
+        askers = {name: own for name, own in self._tenants.items() if own.wanted}
+        self._level = water_level([own.wanted.total() for own in askers.values()], self._stock / 2)
+        self._tenants = {
+            name: _Tenant(
+                level=water_level(own.wanted.values(), self._level),
+                credit=min(max(own.credit, 0), _LEAST_USEFUL) + self._level,
+                credits={who: min(own.credits[who], _LEAST_USEFUL) for who in own.wanted},
+            )
+            for name, own in askers.items()
+        }

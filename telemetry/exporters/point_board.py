@@ -13,6 +13,7 @@ from telemetry.config.model import Profile
 from telemetry.events import Batch, Histogram
 from telemetry.exporters.instruments import Instrument
 from telemetry.exporters.points import Demand, Exemplar, Point, ProcessPoints
+from telemetry.exporters.series_shares import SeriesShares
 
 STATE_VERSION = 1
 
@@ -46,9 +47,8 @@ class PointBoard:
         self._profile = profile
         self._max_series = max_series
         self._processes: dict[str, _Process] = {}
-        self._demands: dict[str, int] = {}  # Of the running processes.
+        self._shares = SeriesShares()  # Of the running processes.
         self._changed: set[str] = set()  # Those whose demand is out of date.
-        self._wanting: Counter[int] = Counter()  # How many processes have each demand.
         self._warned = False
 
     def put(self, batch: Batch) -> None:
@@ -133,21 +133,18 @@ class PointBoard:
             return 0
         if self._max_series is None:
             return None
-        for instance_id in list(self._changed):
-            self._withdraw(instance_id)
-            self._demands[instance_id] = _wanted(self._processes[instance_id].latest)
-            self._wanting[self._demands[instance_id]] += 1
+        for instance_id in self._changed:
+            latest = self._processes[instance_id].latest
+            self._shares.enter(instance_id, latest.process.tenant, _wanted(latest))
+        self._changed.clear()
         # Ended processes take from nobody: a backlog of them must not squeeze the living, or
         # each other. Each gets what it would get as the only one.
-        ending = Counter([_wanted(batch)] if batch.ended else [])
-        return _fair_share(self._wanting + ending, self._max_series)
+        ending = _wanted(batch) if batch.ended else None
+        return self._shares.share(batch.process.tenant, self._max_series, ending)
 
     def _withdraw(self, instance_id: str) -> None:
         self._changed.discard(instance_id)
-        if (demand := self._demands.pop(instance_id, None)) is not None:
-            self._wanting[demand] -= 1
-            if not self._wanting[demand]:
-                del self._wanting[demand]
+        self._shares.withdraw(instance_id)
 
     def _warn(self) -> None:
         if not self._warned:
@@ -162,16 +159,6 @@ class PointBoard:
 def _wanted(batch: Batch) -> int:
     demand = Demand.of(batch)
     return demand.fixed + demand.named
-
-
-def _fair_share(wanting: Counter[int], series: int) -> int | None:
-    """Those that want less than an equal share get it all, and the others divide the rest."""
-    processes = wanting.total()
-    for demand, alike in sorted(wanting.items()):
-        if demand * processes > series:
-            return series // processes
-        series, processes = series - demand * alike, processes - alike
-    return None
 
 
 def _with_exemplars(point: Point, process: _Process) -> Point:

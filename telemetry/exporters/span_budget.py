@@ -63,9 +63,10 @@ class _Budgeted:
                 self._report(instance_id, "span_sampled_out", traces, sampled)
                 traces = sampled
             if self._shares and traces:
-                allowed = self._shares.allowance(instance_id, _spans(traces), trio.current_time())
+                tenant, now_s = traces[0].process.tenant, trio.current_time()
+                allowed = self._shares.allowance(instance_id, _spans(traces), now_s, tenant)
                 kept = _most_telling(traces, allowed)
-                self._shares.spend(instance_id, _spans(kept))
+                self._shares.spend(instance_id, _spans(kept), tenant)
                 self._report(instance_id, "span_over_budget", traces, kept)
                 traces = kept
             for trace in traces:
@@ -79,8 +80,9 @@ class _Budgeted:
         if not self._every_event:
             room = min(room, children.CHILDREN_PER_BATCH)
         if self._shares:
-            room = self._shares.allowance(who, room, trio.current_time())
-            self._shares.spend(who, room)
+            tenant = traces[0].process.tenant
+            room = self._shares.allowance(who, room, trio.current_time(), tenant)
+            self._shares.spend(who, room, tenant)
         kept = children.fair_part(traces, room)
         self._report(instance_id, "span_over_budget", traces, kept)
         for trace in kept:

@@ -239,8 +239,8 @@ class Pump:
     def stop(self) -> None:
         _native.gt_pump_stop(self._handle)
 
-    def add(self, reader: SegmentReader) -> None:
-        _native.gt_pump_add(self._handle, reader.handle)
+    def add(self, reader: SegmentReader, guest: int = 0) -> None:
+        _native.gt_pump_add(self._handle, reader.handle, guest)
 
     def remove(self, reader: SegmentReader) -> None:
         _native.gt_pump_remove(self._handle, reader.handle)

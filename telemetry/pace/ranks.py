@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from telemetry.events import Batch, Device, Process
+from telemetry.events import Batch, Device, Process, owner_of
 from telemetry.pace.tally import Tally, has_times
 
 
@@ -39,7 +39,7 @@ def rank_of(process: Process) -> int | None:
 def job_of(process: Process) -> Job | None:
     if not (name := process.resource.get("gputap.job.id")):
         return None
-    return Job(str(name), process.uid, str(process.resource.get("k8s.namespace.name", "")))
+    return Job(str(name), *owner_of(process))
 
 
 def rank_row(batch: Batch, device: Device, whole: Tally, steady: Tally) -> RankRow | None:

@@ -138,7 +138,7 @@ int main(void)
         return 1;
     struct gt_reader *reader = open_own_segment();
     struct gt_pump *pump = gt_pump_new();
-    gt_pump_add(pump, reader);
+    gt_pump_add(pump, reader, 0);
     pthread_create(&pumping, NULL, run_pump, pump);
     while (gt_load_acquire(&running)) {
         gt_reader_drain(reader);

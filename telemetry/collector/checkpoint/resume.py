@@ -41,7 +41,7 @@ class Resumption:
         self._parts, self._lineage = parts, process.lineage
         return Saved(process, ops, names)
 
-    def begin(self, instance_id: str, changes: Changes) -> None:
+    def begin(self, instance_id: str, changes: Changes, guest: str = "") -> None:
         start = self._reader.start
         if self._loss:
             self._checkpoints.warn_once(
@@ -49,7 +49,7 @@ class Resumption:
                 f"the checkpoint for {self._path} {self._loss}, so the times of this process, and "
                 "of any like it, begin again from zero",
             )
-        self._checkpoints.add(instance_id, self._path, start.size, changes, self._parts)
+        self._checkpoints.add(instance_id, self._path, start.size, changes, self._parts, guest)
         # Now, so that a kill before the first export is not taken for a checkpoint gone missing.
         self._checkpoints.save(instance_id)
         if self._lineage != start.lineage:

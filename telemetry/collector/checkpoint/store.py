@@ -18,16 +18,19 @@ from telemetry.collector.checkpoint.envelope import (
     unseal,
 )
 from telemetry.collector.checkpoint.folder import Folder
+from telemetry.collector.checkpoint.room import GuestRoom, most_bytes_for
 from telemetry.collector.directory import is_gone
 
 # Gives those of the collector's own parts that may have changed since it was last called.
 Changes = Callable[[], Iterable[tuple[str, object]]]
 
-# A checkpoint takes at most this share of its segment's size, so the room for segments bounds both.
-_SHARE_OF_SEGMENT = 4
-_ALWAYS_ALLOWED_BYTES = 64 << 10
 # A part is left uncompressed if it is no larger than this, and there is room for so many like it.
 _SMALL_PART_BYTES, _SMALL_PARTS = 16 << 10, 64
+
+_REMEDIES: dict[int | None, str] = {
+    errno.EFBIG: "give the workload a larger segment",
+    errno.EDQUOT: "trace fewer processes there, or raise the quota",
+}
 
 _State = TypeVar("_State")
 
@@ -40,6 +43,7 @@ class _Checkpoint:
     most_bytes: int
     changes: Changes
     parts: dict[str, bytes]  # Compressed.
+    guest: str
     unsaved: dict[str, bytes] = field(default_factory=dict)  # Not yet compressed.
     hashes: dict[str, int] = field(default_factory=dict)
     overflowed: bool = False
@@ -52,6 +56,7 @@ class Checkpoints:
         self._directory = directory
         self._folder = Folder(directory)
         self._checkpoints: dict[str, _Checkpoint] = {}
+        self._room = GuestRoom()
         self._warned: set[str] = set()
         self._folder.remove_orphans()
 
@@ -74,7 +79,7 @@ class Checkpoints:
     def read(self, segment: Path, segment_bytes: int) -> dict[str, bytes]:
         """The parts that an earlier collector left. Raises UnusableError."""
         try:
-            return unseal(self._folder.read(segment, _most_bytes(segment_bytes)))
+            return unseal(self._folder.read(segment, most_bytes_for(segment_bytes)))
         except FileNotFoundError:
             raise UnusableError("is missing") from None
         except OSError as error:
@@ -87,9 +92,10 @@ class Checkpoints:
         segment_bytes: int,
         changes: Changes,
         parts: dict[str, bytes],
+        guest: str = "",
     ) -> None:
-        most_bytes = _most_bytes(segment_bytes)
-        self._checkpoints[instance_id] = _Checkpoint(segment, most_bytes, changes, parts)
+        most_bytes = most_bytes_for(segment_bytes)
+        self._checkpoints[instance_id] = _Checkpoint(segment, most_bytes, changes, parts, guest)
 
     def finish(self, instance_id: str) -> None:
         """Saves totals that will not change again, and lets go of their source."""
@@ -101,10 +107,11 @@ class Checkpoints:
         """Its file stays for as long as its segment does."""
         checkpoint = self._checkpoints.pop(instance_id, None)
         if checkpoint and is_gone(checkpoint.segment):
-            self._folder.remove(checkpoint.segment)
+            self.discard(checkpoint.segment)
 
     def discard(self, segment: Path) -> None:
-        """For a segment that has outlasted its `forget`, and is now gone."""
+        """Removes its file. A segment that outlasts its `forget` needs this once it is gone."""
+        self._room.give_back(segment)
         self._folder.remove(segment)
 
     def restored(self, instance_id: str, part: str, kind: type[_State]) -> _State | None:
@@ -142,18 +149,17 @@ class Checkpoints:
         try:
             if checkpoint.overflowed or len(contents) > checkpoint.most_bytes:
                 raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+            guest = checkpoint.guest
+            if guest and not self._room.take(checkpoint.segment, guest, len(contents)):
+                raise OSError(errno.EDQUOT, f"{guest} has used up its share")
             self._folder.write(checkpoint.segment, contents)
         except OSError as error:
             # Exports are about to pass the old one, and carrying on from it would turn them back.
-            self._folder.remove(checkpoint.segment)
+            self.discard(checkpoint.segment)
             self._cannot_write(error)
 
     def _cannot_write(self, error: OSError) -> None:
-        remedy = (
-            "give the workload a larger segment"
-            if error.errno == errno.EFBIG
-            else "make room there, and let this user write to it"
-        )
+        remedy = _REMEDIES.get(error.errno, "make room there, and let this user write to it")
         self.warn_once(
             remedy,
             f"cannot write a checkpoint in {self._directory} ({error.strerror}), "
@@ -164,7 +170,3 @@ class Checkpoints:
         if topic not in self._warned:
             self._warned.add(topic)
             _log.warning("%s", message)
-
-
-def _most_bytes(segment_bytes: int) -> int:
-    return max(segment_bytes // _SHARE_OF_SEGMENT, _ALWAYS_ALLOWED_BYTES)

@@ -73,8 +73,10 @@ class _Stay:
 class ProcessSharing:
     """For each interval, `sift` its reading, and then `mark` the batch made from that."""
 
-    def __init__(self, tenants: Tenants | None, source: str, started_ns: int, uid: int) -> None:
-        self._uid = uid
+    def __init__(
+        self, tenants: Tenants | None, source: str, started_ns: int, owner: object
+    ) -> None:
+        self._owner = owner
         self._tenant = object()  # Tenants remembers it after our end, so it must hold nothing.
         self._tenants = tenants or Tenants()
         self._roll_call_s = _ROLL_CALL_S if tenants else 0
@@ -114,7 +116,7 @@ class ProcessSharing:
         if takes_turns := self._time_sliced and reading.level != "off":
             self._tenants.time_sliced.set()
         since_ns = self._read_ns or max(self._started_ns, until_ns - _FIRST_INTERVAL_NS)
-        spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended, uid=self._uid)
+        spell = Spell(since_ns, max(since_ns, until_ns), goes_on=not ended, owner=self._owner)
         # In the first reading every op has changed, however long ago.
         changed = reading.ops.numbers if self._read_ns else ()
         self._read_ns = spell.until_ns

@@ -20,7 +20,7 @@ class Spell(Struct, frozen=True):
     until_ns: int
     goes_on: bool  # It is taken to, until there is word to the contrary.
     by_driver: int = 0  # If it is the driver's word: how many worked, traced or not.
-    uid: int = 0  # Otherwise, whose word it is.
+    owner: object = None  # Otherwise, whose word it is.
 
     def within_ns(self, other: "Spell") -> int:
         until_ns = self.until_ns if other.goes_on else min(self.until_ns, other.until_ns)
@@ -58,12 +58,12 @@ class Tenants:
     ) -> tuple[int, int]:
         """About how many others worked during the spell, and for how many nanoseconds of it.
 
-        Any segment can name any GPU. `vouched` takes only the driver's word, and the same user's.
+        Any segment can name any GPU. `vouched` takes only the driver's word, and the same owner's.
         """
         least_ns = min(_SKEW_NS, (spell.until_ns - spell.since_ns) // 2)
         others = (each for who, each in self._spells.get(gpu, {}).items() if who is not tenant)
         if vouched:
-            others = (each for each in others if each.by_driver or each.uid == spell.uid)
+            others = (each for each in others if each.by_driver or each.owner == spell.owner)
         overlapping = (each for each in others if spell.within_ns(each) > least_ns)
         found = list(islice(overlapping, _MOST_NEIGHBOURS))
         traced = sum(not each.by_driver for each in found)

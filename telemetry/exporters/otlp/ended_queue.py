@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
@@ -44,7 +45,7 @@ class EndedQueue:
         self._all: dict[str, _Waiting] = {}
         self._fresh: dict[str, _Waiting] = {}
         self._refused: dict[str, _Waiting] = {}
-        self._bytes = 0
+        self._bytes: Counter[str] = Counter()  # By tenant.
         self._backoff = Backoff()
         self._not_before = 0.0
         self._warned = False
@@ -88,7 +89,7 @@ class EndedQueue:
     def remove(self, process: ProcessMetrics) -> None:
         waiting = self._all.pop(process.instance_id)
         self._dequeue(process)
-        self._bytes -= waiting.size
+        self._bytes -= Counter({process.tenant: waiting.size})
         if waiting.points_sent is not None and not process.refused:
             self._backoff = Backoff()
 
@@ -99,10 +100,11 @@ class EndedQueue:
         if len(self._all) > MAX_UNPACKED:
             process.pack()
         size = _BOOKKEEPING_BYTES + (len(process.packed) or _UNPACKED_BYTES)
-        self._bytes, waiting.size = self._bytes + size - waiting.size, size
-        if self._bytes > MAX_WAITING_BYTES and not process.sending:
-            self.remove(process)
-            self._on_overflow(process)
+        self._bytes[process.tenant] += size - waiting.size
+        waiting.size = size
+        while self._bytes.total() > MAX_WAITING_BYTES and (unlucky := self._next_to_go(process)):
+            self.remove(unlucky)
+            self._on_overflow(unlucky)
             if not self._warned:
                 self._warned = True
                 _log.warning(
@@ -110,6 +112,17 @@ class EndedQueue:
                     "up; if it takes no metrics, set OTEL_METRICS_EXPORTER=none",
                     len(self._all),
                 )
+
+    def _next_to_go(self, newcomer: ProcessMetrics) -> ProcessMetrics | None:
+        """The latest of the tenant that has the most waiting."""
+        ((tenant, _),) = self._bytes.most_common(1)
+        if tenant == newcomer.tenant:
+            is_queued = newcomer.instance_id in self._all and not newcomer.sending
+            return newcomer if is_queued else None
+        queued = (
+            each.process for q in (self._fresh, self._refused) for each in reversed(q.values())
+        )
+        return next((each for each in queued if each.tenant == tenant and not each.sending), None)
 
     def _dequeue(self, process: ProcessMetrics) -> None:
         self._fresh.pop(process.instance_id, None)

@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections import deque
 
 import trio
 
 from telemetry.config import Limits, Target
 from telemetry.events import Batch, Delivery
 from telemetry.exporters.notices import Notice, ProcessNotices
+from telemetry.exporters.otlp.backlog.fair_queue import FairQueue
 from telemetry.exporters.otlp.encode_logs import encode_notice
 from telemetry.exporters.otlp.endpoint import Endpoint
 from telemetry.exporters.otlp.health import Health
@@ -35,7 +35,7 @@ class LogSender:
         self._delivery = delivery
         self._health = health
         self._notices = ProcessNotices()
-        self._waiting: deque[Part] = deque()
+        self._waiting: FairQueue[Part] = FairQueue(max_bytes=1, max_count=self._queue_size)
         self._in_flight = 0
         self._resting_until = -math.inf
         self._closed = False
@@ -51,10 +51,9 @@ class LogSender:
     def tell(self, notice: Notice) -> None:
         if trio.current_time() < self._resting_until:
             return
-        self._waiting.append(encode_notice(notice, time.time_ns(), self._limits))
-        if len(self._waiting) > self._queue_size:
-            self._waiting.popleft()
-            self._lose(1)
+        record = encode_notice(notice, time.time_ns(), self._limits)
+        self._waiting.add(record, process="", size=0, tenant=notice.process.tenant)
+        self._lose(len(self._waiting.shed()))
         self._sleeper.unpark_all()
 
     def close(self) -> None:
@@ -80,14 +79,15 @@ class LogSender:
         with trio.move_on_after(self._interval_s):
             while len(self._waiting) < self._batch_size and not self._closed:
                 await self._sleeper.park()
-        return [self._waiting.popleft() for _ in range(min(len(self._waiting), self._batch_size))]
+        return [self._waiting.pop() for _ in range(min(len(self._waiting), self._batch_size))]
 
     def _settle(self, request: list[Part], rejected: int) -> None:
         self._in_flight -= len(request)
         self._delivery.logs_sent += len(request) - rejected
         self._lose(rejected)
         if self._is_on_trial():
-            self._waiting.clear()
+            while self._waiting:
+                self._waiting.pop()
             self._resting_until = trio.current_time() + REST_S
         else:
             self._running.deadline = math.inf

@@ -23,6 +23,7 @@ class ProcessMetrics:
 
     def __init__(self, first: Batch, board: PointBoard, keeper: Keeper, settings: Settings) -> None:
         self.instance_id = instance_id = first.process.instance_id
+        self.tenant = first.process.tenant
         self.ended = first.ended
         self.behind = True  # The backend lacks something of its latest batch.
         self.sending = False

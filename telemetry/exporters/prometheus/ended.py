@@ -1,7 +1,7 @@
 """Keeps ended processes' final points until scrapers have had their chance."""
 
 import math
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 
 import trio
@@ -20,7 +20,9 @@ _Queue = OrderedDict[str, tuple[float, Source]]  # By instance id: when it goes,
 class EndedProcesses:
     def __init__(self, max_series: int, on_gone: Callable[[str], None]) -> None:
         """`on_gone` is given the instance id of each as it goes, scraped or not."""
-        self._room = max_series
+        self._max_series = max_series
+        self._held: Counter[str] = Counter()  # Series, by tenant.
+        self._tenants: dict[str, str] = {}  # By instance id.
         self._on_gone = on_gone
         self._waiting: _Queue = OrderedDict()
         self._shown: _Queue = OrderedDict()
@@ -33,11 +35,14 @@ class EndedProcesses:
         firsts = (next(iter(queue.values())) for queue in (self._waiting, self._shown) if queue)
         return min((until for until, _ in firsts), default=math.inf)
 
-    def add(self, instance_id: str, source: Source) -> None:
-        self._room -= _series(source)
-        for queue in (self._shown, self._waiting):
-            while self._room < 0 and queue:
-                self.drop(next(iter(queue)))
+    def add(self, instance_id: str, tenant: str, source: Source) -> None:
+        """Room is made at the cost of the tenant that holds the most."""
+        self._held[tenant] += _series(source)
+        while self._held.total() > self._max_series and self._tenants:
+            ((greedy, _),) = self._held.most_common(1)
+            everyone = [*self._shown, *self._waiting]
+            self.drop(next((n for n in everyone if self._tenants[n] == greedy), everyone[0]))
+        self._tenants[instance_id] = tenant
         self._waiting[instance_id] = trio.current_time() + PATIENCE_S, source
 
     def sources(self) -> dict[str, Source]:
@@ -51,7 +56,7 @@ class EndedProcesses:
     def drop(self, instance_id: str) -> None:
         for queue in (self._shown, self._waiting):
             if entry := queue.pop(instance_id, None):
-                self._room += _series(entry[1])
+                self._held -= Counter({self._tenants.pop(instance_id): _series(entry[1])})
                 self._on_gone(instance_id)
 
     def expire(self) -> None:

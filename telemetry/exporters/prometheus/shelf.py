@@ -51,7 +51,7 @@ class Shelf:
             if state := self._keeper.restored(instance_id, CHECKPOINT_PART, bytes):
                 self._board.restore(instance_id, state)
         if batch.ended:
-            self._ended.add(instance_id, self._source(instance_id))
+            self._ended.add(instance_id, batch.process.tenant, self._source(instance_id))
             del self._running[instance_id]
             self._board.forget(instance_id)
             # With OTLP, the server may be there only for the probes.

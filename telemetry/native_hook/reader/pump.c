@@ -18,12 +18,14 @@
 #define LEAST_PAUSE_NS (100 * GT_MICROSECOND)
 /* The share of a ring that may fill during a pause. The rest is for when we are not scheduled. */
 #define TARGET_FILL (1.0 / 16)
+/* However many rings a guest keeps full, the others' turn comes after this long. */
+#define GUEST_TURN_NS (4 * GT_MILLISECOND)
 
 struct gt_pump {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct gt_reader *readers;
-    uint64_t stirred_ns; /* When it last was not calm. */
+    struct gt_reader *readers; /* Those of one guest are together. */
+    uint64_t stirred_ns;       /* When it last was not calm. */
     bool stopped;
 };
 
@@ -45,18 +47,50 @@ void gt_pump_free(struct gt_pump *pump)
     free(pump);
 }
 
+/* Returns the share of its ring that it had. */
+static double drain_one(struct gt_pump *pump, struct gt_reader *reader)
+{
+    struct gt_turn turn = gt_reader_drain(reader);
+    double capacity = reader->header.layout.records.capacity + 1.0;
+    double fill = turn.caught_up ? turn.records / capacity : 1;
+    if (turn.times_all || fill > CALM_FILL)
+        pump->stirred_ns = gt_now_ns();
+    return fill;
+}
+
+/* Drains the readers from `first` on that are of one guest. Returns the link to the next guest's.
+ */
+static struct gt_reader **drain_guest(struct gt_pump *pump, struct gt_reader **first,
+                                      double *fullest)
+{
+    uint64_t guest = (*first)->guest, until_ns = guest ? gt_now_ns() + GUEST_TURN_NS : 0;
+    struct gt_reader **unserved = first;
+    do {
+        double fill = drain_one(pump, *unserved);
+        *fullest = fill > *fullest ? fill : *fullest;
+        unserved = &(*unserved)->next_in_pump;
+    } while (*unserved && (*unserved)->guest == guest && (!guest || gt_now_ns() < until_ns));
+
+    struct gt_reader **end = unserved;
+    while (*end && (*end)->guest == guest)
+        end = &(*end)->next_in_pump;
+    if (end != unserved) {
+        /* Those that had no turn come first next time, and soon. */
+        struct gt_reader *served = *first;
+        *first = *unserved;
+        *unserved = *end;
+        *end = served;
+        *fullest = 1;
+    }
+    return unserved;
+}
+
 /* Returns the share of its ring that the fullest had. */
 static double drain_all(struct gt_pump *pump)
 {
     double fullest = 0;
-    for (struct gt_reader *reader = pump->readers; reader; reader = reader->next_in_pump) {
-        struct gt_turn turn = gt_reader_drain(reader);
-        double capacity = reader->header.layout.records.capacity + 1.0;
-        double fill = turn.caught_up ? turn.records / capacity : 1;
-        if (turn.times_all || fill > CALM_FILL)
-            pump->stirred_ns = gt_now_ns();
-        fullest = fill > fullest ? fill : fullest;
-    }
+    for (struct gt_reader **link = &pump->readers; *link;)
+        link = drain_guest(pump, link, &fullest);
     return fullest;
 }
 
@@ -107,11 +141,15 @@ void gt_pump_stop(struct gt_pump *pump)
     pthread_mutex_unlock(&pump->lock);
 }
 
-void gt_pump_add(struct gt_pump *pump, struct gt_reader *reader)
+void gt_pump_add(struct gt_pump *pump, struct gt_reader *reader, uint64_t guest)
 {
     pthread_mutex_lock(&pump->lock);
-    reader->next_in_pump = pump->readers;
-    pump->readers = reader;
+    struct gt_reader **link = &pump->readers;
+    while (*link && (*link)->guest != guest)
+        link = &(*link)->next_in_pump;
+    reader->guest = guest;
+    reader->next_in_pump = *link;
+    *link = reader;
     pump->stirred_ns = gt_now_ns();
     pthread_cond_signal(&pump->changed);
     pthread_mutex_unlock(&pump->lock);

@@ -216,7 +216,8 @@ struct gt_pump *gt_pump_new(void);
 void gt_pump_free(struct gt_pump *pump);
 void gt_pump_run(struct gt_pump *pump); /* Until gt_pump_stop. */
 void gt_pump_stop(struct gt_pump *pump);
-void gt_pump_add(struct gt_pump *pump, struct gt_reader *reader);
+/* Readers with the same `guest`, other than 0, share one bounded turn. */
+void gt_pump_add(struct gt_pump *pump, struct gt_reader *reader, uint64_t guest);
 void gt_pump_remove(struct gt_pump *pump, struct gt_reader *reader);
 
 #endif

@@ -43,6 +43,7 @@ struct gt_slowest {
 struct gt_reader {
     pthread_mutex_t lock; /* Between the pump and a harvest. */
     struct gt_reader *next_in_pump;
+    uint64_t guest; /* See gt_pump_add. */
     enum gt_reading reading;
     struct gt_mapping mapping;
     struct gt_header header; /* As validated at the start. */

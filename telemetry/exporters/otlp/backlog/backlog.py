@@ -62,7 +62,8 @@ class Backlog:
         now = trio.current_time()
         for trace in traces:
             size = _TRACE_BYTES + _EVENT_BYTES * len(trace.events)
-            self._memory.add(_Waiting(trace, now), trace.process.instance_id, size, trace.spans)
+            process, waiting = trace.process, _Waiting(trace, now)
+            self._memory.add(waiting, process.instance_id, size, trace.spans, process.tenant)
         for dropped in self._memory.shed():
             self._ledger.lose(dropped.trace.process.instance_id, QUEUE_FULL, dropped.trace.spans)
         self.wake()

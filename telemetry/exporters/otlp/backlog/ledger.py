@@ -48,6 +48,7 @@ class Ledger:
         self.books = journal.read_books() or Books(since_ns=time.time_ns())
         self._follows_every_event, self.books.every_event = self.books.every_event, every_event
         self._told: dict[str, Counter[str]] = {}  # Of each process that this collector has met.
+        self.tenants: dict[str, str] = {}  # Of the latest that it has met, ended or not.
         self._to_tell: set[str] = set()
         self._changed = trio.Event()
         self.save()
@@ -64,6 +65,10 @@ class Ledger:
         known = accounts.pop(instance_id, None)  # It goes to the end, as the last heard from.
         known = known or self._keeper.restored(instance_id, _CHECKPOINT_PART, Account)
         account = accounts[instance_id] = known or Account()
+        self.tenants.pop(instance_id, None)
+        self.tenants[instance_id] = batch.process.tenant
+        if len(self.tenants) > MAX_ACCOUNTS:
+            del self.tenants[next(iter(self.tenants))]
         missed = batch.events_before - account.events_seen
         account.events_seen = batch.events_before + len(batch.events)
         if not self.has_met(instance_id):

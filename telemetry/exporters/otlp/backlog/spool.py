@@ -80,7 +80,7 @@ class Spool:
         for file in files:
             self._stamp = file.stamp
             if file.name not in self._ledger.books.void_files:
-                self._files.add(file, file.instance_id, file.size)
+                self._enqueue(file)
 
     def close(self) -> None:
         if not self._in_thread:  # One that the disk holds up may yet use the folder.
@@ -104,7 +104,7 @@ class Spool:
             return True
         self._ledger.unvoid(names)
         for file, _ in written:
-            self._files.add(file, file.instance_id, file.size)
+            self._enqueue(file)
         self.make_room()
         return True
 
@@ -137,7 +137,7 @@ class Spool:
         except OSError as error:
             self._lent.difference_update(files)
             for file in files:
-                self._files.add(file, file.instance_id, file.size)
+                self._enqueue(file)
             self.lends_from = trio.current_time() + REST_S
             self._fail(error)
             return None
@@ -171,6 +171,10 @@ class Spool:
             data, spans = frames.pack(own), sum(part.items for part in own)
             laid_out.append((SpoolFile(self._stamp, spans, instance_id, len(data)), data))
         return laid_out
+
+    def _enqueue(self, file: SpoolFile) -> None:
+        tenant = self._ledger.tenants.get(file.instance_id, "")
+        self._files.add(file, file.instance_id, file.size, tenant=tenant)
 
     def _lent_bytes(self) -> int:
         return sum(file.size for file in self._lent)
