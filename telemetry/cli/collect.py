@@ -11,17 +11,15 @@ import trio
 
 from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
+from telemetry.cli.process_log import ProcessLog
 from telemetry.cli.wording import describe_delivery
 from telemetry.collector.levels import exceeds
 from telemetry.collector.segment_file import allow_many_segments
 from telemetry.collector.station import take_station
 from telemetry.config import Settings
 from telemetry.errors import SettingsError
-from telemetry.events import Batch
 from telemetry.exporters.prometheus.listener import open_listener, url_of
-from telemetry.exporters.summary import describe
 from telemetry.service import Service
-from telemetry.wording import plural
 
 _log = logging.getLogger("gputap")
 
@@ -50,7 +48,7 @@ def main(arguments: Namespace) -> int:
 async def _serve_until_signalled(
     directory: Path, settings: Settings, listener: socket.socket, web: socket.socket | None
 ) -> None:
-    service = Service(directory, settings, [FindingLog().add, _log_if_ended], web=web)
+    service = Service(directory, settings, [FindingLog().add, ProcessLog().tell_if_ended], web=web)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with trio.open_nursery() as nursery:
             await nursery.start(service.run, listener, lambda: _announce(directory, service, web))
@@ -74,15 +72,3 @@ def _announce(directory: Path, service: Service, web: socket.socket | None) -> N
 
 def _first_of(error: BaseException) -> BaseException:
     return _first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _log_if_ended(batch: Batch) -> None:
-    if batch.ended:
-        process = describe(batch)
-        _log.info(
-            "%s (PID %d) ended: %s, %s lost",
-            process.executable,
-            process.pid,
-            plural(process.kernels, "kernel"),
-            plural(process.lost, "event"),
-        )

@@ -99,15 +99,13 @@ def user_folders(directory: Path) -> list[Path]:
 
 
 def pod_folders(directory: Path) -> list[Path]:
-    """None, unless only root and this user could have put them there."""
+    """None if `pods` is neither root's nor ours, or others can write to it or to `directory`."""
     try:
-        statuses = directory.stat(), (directory / PODS).lstat()
+        outer, pods = directory.stat(), (directory / PODS).lstat()
     except OSError:
         return []
-    is_trusted = all(
-        each.st_uid in (0, os.geteuid()) and not each.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-        for each in statuses
-    )
+    is_open = (outer.st_mode | pods.st_mode) & (stat.S_IWGRP | stat.S_IWOTH)
+    is_trusted = pods.st_uid in (0, os.geteuid()) and not is_open
     return _entries(directory / PODS, POD_FOLDER, folders=True) if is_trusted else []
 
 

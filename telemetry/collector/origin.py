@@ -43,7 +43,9 @@ def user_origin(uid: int, *, among_many: bool) -> Origin:
 
 def pod_origin(folder: Path, pod: PodFile) -> Origin:
     attributes = {exportable(k.encode()): exportable(v.encode()) for k, v in pod.attributes.items()}
-    return Origin(f"pod {folder.name.partition('_')[0]}", folder.name, attributes)
+    namespace, name = attributes.get("k8s.namespace.name"), attributes.get("k8s.pod.name")
+    tenant = f"{namespace}/{name}" if namespace and name else folder.name.partition("_")[0]
+    return Origin(f"pod {tenant}", folder.name, attributes)
 
 
 def read_pod(folder: Path) -> PodFile:

@@ -34,11 +34,11 @@ class Quota:
 
     name: str
     is_guest: bool
+    seen_at: float
     live: int = 0
     kept: int = 0
     mapped_bytes: int = 0
     openings: float = MAX_LIVE  # That it may still make, as of `seen_at`.
-    seen_at: float = field(default_factory=trio.current_time)
     turns: Turns = field(default_factory=Turns)
     complaints: set[str] = field(default_factory=set)
 
@@ -63,7 +63,7 @@ class Quotas:
                 for name, quota in self._quotas.items()
                 if quota.kept or now - quota.seen_at < _FORGOTTEN_AFTER_S
             }
-            self._quotas[origin.tenant] = Quota(origin.tenant, origin.is_guest)
+            self._quotas[origin.tenant] = Quota(origin.tenant, origin.is_guest, seen_at=now)
         quota = self._quotas[origin.tenant]
         quota.openings = min(quota.openings + (now - quota.seen_at) * OPENINGS_PER_S, MAX_LIVE)
         quota.seen_at = now

@@ -124,6 +124,13 @@ def launches_by(collector, label):
     return totals
 
 
+def watches_of(process):
+    descriptors = Path(f"/proc/{process.pid}/fd").iterdir()
+    numbers = (each.name for each in descriptors if "inotify" in os.path.realpath(each))
+    listed = (Path(f"/proc/{process.pid}/fdinfo/{number}").read_text() for number in numbers)
+    return "".join(listed).count("inotify wd")
+
+
 def log_of(collector):
     """Stops it."""
     collector.terminate()

@@ -1,8 +1,18 @@
 """A node's collector, and the folders that its plugin makes."""
 
+import os
 import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
 
-from telemetry.collector.directory import segment_paths
+import pytest
+import trio.testing
+
+from telemetry.collector.directory import pod_folders, segment_paths
+from telemetry.collector.origin import pod_origin, read_pod
+from telemetry.collector.watches import watch_mounts
+from telemetry.errors import SegmentError
 from tests.support.tracing import wait_for
 from tests.tenants.rig import (
     ALICE,
@@ -14,6 +24,7 @@ from tests.tenants.rig import (
     level_in,
     log_of,
     series,
+    watches_of,
 )
 
 
@@ -75,3 +86,101 @@ def test_each_pod_has_a_level_and_off_beats_a_users_change(node):
     for workload in workloads:
         workload.stdin.close()
     wait_for(lambda: (series(collector), not segment_paths(node.directory))[1])
+
+
+def mount_tmpfs(folder, cleanup):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder], check=True)
+    cleanup.callback(subprocess.run, ["umount", "--lazy", folder])
+
+
+async def test_a_mount_is_announced_and_quiet_is_not(node, cleanup, nursery):
+    changes = []
+    nursery.start_soon(watch_mounts, lambda: changes.append(None))
+    await trio.testing.wait_all_tasks_blocked(0.05)
+    changes.clear()
+
+    mount_tmpfs(node.directory, cleanup)
+
+    await trio.testing.wait_all_tasks_blocked(0.05)
+    assert changes
+
+
+def test_a_pod_that_comes_and_goes_leaves_nothing_behind(node, cleanup):
+    collector = node.collect()
+    pod = Pod(node.directory, "late")
+    wait_for(lambda: watches_of(collector) == 4)
+    with ExitStack() as mounted:
+        mount_tmpfs(pod.segments, mounted)
+        workload = node.workload(ALICE, pod.env)
+        launch(workload, 3)
+        wait_for(lambda: launches_by(collector, "k8s_pod_name") == {"late": 3})
+    shutil.rmtree(pod.folder)
+    launch(workload, 4)
+    workload.stdin.close()
+
+    assert "ended: 7 kernels" in collector.stderr.readline()
+    assert launches_by(collector, "k8s_pod_name") == {"late": 7}
+    wait_for(lambda: not list(node.directory.glob("checkpoints-*/*+*")))
+    wait_for(lambda: watches_of(collector) == 2)
+
+
+def test_two_pods_on_one_gpu_each_have_their_own_figure(node):
+    """Fault case 11. They also claim one job, and one of them runs out of memory."""
+    body = """
+    op, began = gpu.op(b"k"), boot_ns()
+    gpu.allocate(1, 1 << 30)
+    time.sleep(0.2)
+    gpu.launch(op, queue, began, began, began + int(os.environ["BUSY_MS"]) * 10**6)
+    print("ready")
+    sys.stdin.readline()
+    gpu.allocate(2, 1 << 40, error="out_of_memory")
+    sys.stdin.read()
+    """
+    collector, workloads = node.collect(), []
+    for name, busy_ms in [("red", "30"), ("blue", "10")]:
+        env = {"BUSY_MS": busy_ms, "RANK": "0", "TORCHELASTIC_RUN_ID": "job"}
+        workloads += [node.workload(0, Pod(node.directory, name, name).env | env, body)]
+
+    def busy():
+        found = series(collector, "gputap_busy_time_seconds_total")
+        return {each["k8s_pod_name"]: round(each["value"], 3) for each in found}
+
+    wait_for(lambda: busy() == {"red": 0.03, "blue": 0.01})
+    print(file=workloads[0].stdin, flush=True)
+    finding = collector.stderr.readline()
+    assert "in red/red, main)" in finding
+    (red, _) = node.seen_by(COLLECTOR)
+    assert "1 other process holds 1" in str(red["findings"])
+    assert "blue" not in finding + str(red)
+
+
+@pytest.mark.parametrize("opened", ["", "pods", None])
+def test_pods_are_not_trusted_where_others_can_write(node, opened):
+    Pod(node.directory, "any")
+    assert pod_folders(node.directory)
+
+    if opened is None:
+        os.chown(node.directory / "pods", BOB, 0)
+    else:
+        (node.directory / opened).chmod(0o1777)
+
+    assert not pod_folders(node.directory)
+
+
+def test_the_first_format_of_a_pods_file_opens(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "fixtures/pod-v1.json", tmp_path / "pod.json")
+
+    pod = read_pod(tmp_path)
+
+    assert (pod.level, pod_origin(tmp_path, pod).tenant) == ("full", "pod ml/train-0")
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [('{"version": 2}', "upgrade the collector"), ('{"version": 1, "attrib', "is damaged")],
+)
+def test_a_pods_file_that_cannot_be_used_says_why(tmp_path, contents, words):
+    (tmp_path / "pod.json").write_text(contents)
+
+    with pytest.raises(SegmentError, match=words):
+        read_pod(tmp_path)

@@ -27,7 +27,8 @@ _MOST_NOTE_LINES, _MOST_CHARACTERS = 4, 1000
 
 def kernel_pane(entry: Entry, width: int, height: int, *, table_width: int) -> list[Text]:
     """At most `height` lines. It is no wider than the table above unless its names need that."""
-    notes = [
+    notes = _place(entry, width)
+    notes += [
         line
         for note in _notes(entry)
         for line in wrapped(Text(safe(note[:_MOST_CHARACTERS]), "yellow"), width)
@@ -42,6 +43,14 @@ def kernel_pane(entry: Entry, width: int, height: int, *, table_width: int) -> l
     longest = max((len(short_name(row.name, width)) for row in rows), default=0)
     width = min(width, max(table_width, _USUAL_WIDTH, longest + _NUMBERS_WIDTH))
     return [*_kernel_table(name_of(entry), gpu, rows, width), *notes][:height]
+
+
+def _place(entry: Entry, width: int) -> list[Text]:
+    """In full, since the table has room for only part of the pod's name."""
+    if isinstance(entry, Untraced) or not (container := entry.process.status.container):
+        return []
+    place = " · ".join(filter(None, (entry.process.status.pod, container)))
+    return [*wrapped(Text(safe(place[:_MOST_CHARACTERS]), "dim"), width)][:1]
 
 
 def _notes(entry: Entry) -> Iterator[str]:

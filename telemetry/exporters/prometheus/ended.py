@@ -38,10 +38,12 @@ class EndedProcesses:
     def add(self, instance_id: str, tenant: str, source: Source) -> None:
         """Room is made at the cost of the tenant that holds the most."""
         self._held[tenant] += _series(source)
-        while self._held.total() > self._max_series and self._tenants:
+        while self._held.total() > self._max_series:
             ((greedy, _),) = self._held.most_common(1)
-            everyone = [*self._shown, *self._waiting]
-            self.drop(next((n for n in everyone if self._tenants[n] == greedy), everyone[0]))
+            its_own = (n for n in (*self._shown, *self._waiting) if self._tenants[n] == greedy)
+            if not (oldest := next(its_own, None)):
+                break
+            self.drop(oldest)
         self._tenants[instance_id] = tenant
         self._waiting[instance_id] = trio.current_time() + PATIENCE_S, source
 
