@@ -3,6 +3,7 @@
 import json
 import os
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,22 @@ from tests.cluster.release import MODES, Release
 from tests.cluster.stores import Stores
 from tests.testbed.backends import running_backends
 
+_HERE = Path(__file__).parent
 _namespace_numbers = count(1)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """One mode after the other, each ending with its uninstall, so that each is installed once."""
+
+    def turn(item):
+        chosen = item.callspec.params.get("mode") if hasattr(item, "callspec") else None
+        mode = chosen or next((each for each in MODES if each in item.path.name), "")
+        return mode, item.path.name == "test_operating.py"
+
+    places = [place for place, item in enumerate(items) if item.path.parent == _HERE]
+    for place, item in zip(places, sorted((items[at] for at in places), key=turn), strict=True):
+        items[place] = item
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -85,10 +86,26 @@ class Namespace:
         for pod in pods:
             self.exec(pod, "sh", "-c", "kill 1")
 
+    def kill(self, pod, container):
+        """With SIGKILL. Returns once the kubelet has it running again."""
+
+        def status():
+            found = self.get("pod", pod)["status"]
+            statuses = found["containerStatuses"] + found.get("initContainerStatuses", [])
+            return next(each for each in statuses if each["name"] == container)
+
+        def is_back():
+            now = status()
+            return now["containerID"] != killed and "running" in now["state"]
+
+        killed = status()["containerID"]
+        run("ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=KILL", killed.split("/")[-1])
+        until(is_back, lambda: f"{container} coming back:\n{self.describe(pod)}")
+
     def launches(self, pod):
         """Waits for the pod to succeed. What `train` says that it launched, by kernel."""
         self.wait_for_phase(pod, "Succeeded")
-        counts = json.loads(self.logs(pod).splitlines()[-1])
+        counts = json.loads(re.findall(r'{"sim_busy_gemm".*', self.logs(pod))[-1])
         return {kernel: count for kernel, count in counts.items() if count}
 
     def describe(self, pod):

@@ -5,24 +5,29 @@ from dataclasses import dataclass
 from tests.testbed.backends import Backends
 
 
-def selector(namespace, pod):
-    return f'{{k8s_namespace_name="{namespace.name}", k8s_pod_name="{pod}"}}'
-
-
 @dataclass
 class Stores:
     backends: Backends
 
+    @staticmethod
+    def selector(namespace, pod):
+        return f'{{k8s_namespace_name="{namespace.name}", k8s_pod_name="{pod}"}}'
+
     def launches(self, namespace, pod):
         """VictoriaMetrics's totals by kernel, to compare with Namespace.launches()."""
-        series = f"last_over_time(gputap_kernel_launches_total{selector(namespace, pod)}[1h])"
+        series = f"last_over_time(gputap_kernel_launches_total{self.selector(namespace, pod)}[1h])"
         query = f"sum by (gputap_kernel_name) ({series}) > 0"
         return self.backends.promql(query, "gputap_kernel_name")
 
     def total(self, metric, namespace, pod):
         """The sum of that metric's latest values, or None if it has no series."""
-        found = self.backends.promql(f"sum(last_over_time({metric}{selector(namespace, pod)}[1h]))")
-        return found[0] if found else None
+        series = f"last_over_time({metric}{self.selector(namespace, pod)}[1h])"
+        return next(iter(self.backends.promql(f"sum({series})")), None)
+
+    def states(self, namespace, pod):
+        """What its hooks are doing now."""
+        series = f"last_over_time(gputap_hook_status{self.selector(namespace, pod)}[1h])"
+        return sorted(self.backends.promql(f"{series} == 1", "gputap_hook_state"))
 
     def resources(self, namespace, pod, signal="metrics"):
         """The attributes of each of the pod's resources, in the order that they were sent."""
