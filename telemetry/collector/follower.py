@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import trio
+from msgspec.structs import replace
 
 from telemetry.channels import pass_on
 from telemetry.collector.checkpoint.resume import Resumption
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.collectives import CollectiveMarker
 from telemetry.collector.dormancy import Dormancy, until_beat_s
+from telemetry.collector.launchers import slurm_task
 from telemetry.collector.levels import OperatorLevels, uphold_level
 from telemetry.collector.process_totals import ProcessTotals
+from telemetry.collector.quotas import MAX_KINDS, TooManyKindsError
 from telemetry.collector.recent_tapes import RecentTapes
 from telemetry.collector.roster import Entry
 from telemetry.collector.segment_file import SegmentFile
@@ -64,6 +67,8 @@ class Follower:
     def take_up(self, entry: Entry, segment: SegmentFile) -> ProcessTotals:
         """Its ring is drained from now on. `follow` must come next."""
         reader, origin, quota = segment.reader, entry.site.origin, entry.quota
+        if self._manner.transient:  # Its processes are all of the task that it was started in.
+            origin = replace(origin, variables=slurm_task(os.environb))
         resumption = Resumption(self._checkpoints, entry.path, reader)
         totals = ProcessTotals(
             reader,
@@ -73,7 +78,7 @@ class Follower:
             self.tenants,
             resumption.recall,
             origin,
-            quota.turns if origin.is_guest else None,
+            quota.commons if origin.is_guest else None,
         )
         if not self._manner.transient:
             resumption.begin(
@@ -112,6 +117,7 @@ class Follower:
         finally:
             self._pump.remove(segment.reader)
             self.recent.retire(entry.instance_id)
+            totals.leave_commons()
 
     def uphold_level(self, entry: Entry, segment: SegmentFile) -> float:
         return uphold_level(segment, self._levels.wish_for(entry.site.level))
@@ -123,6 +129,10 @@ class Follower:
         except SegmentError as error:
             entry.quota.complain(str(error))
             batch = totals.last_batch_because("its segment was truncated")
+        except TooManyKindsError:
+            excess = f"{entry.quota.name} has more than {MAX_KINDS:,} kinds of work"
+            entry.quota.complain(f"{excess}, so {entry.path} is no longer followed")
+            batch = totals.last_batch_because(excess)
         if batch.ended:
             self._checkpoints.finish(entry.instance_id)
         elif batch.events and self._manner.depth == "all":

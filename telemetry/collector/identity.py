@@ -50,7 +50,7 @@ def describe_process(
         if source == "synthetic"
         else f"unknown_service:{executable}",
         "host.name": exportable(identity.host),
-        **job_and_rank(variables, identity.host, identity.parent_pid),
+        **job_and_rank(origin.variables | variables, identity.host, identity.parent_pid),
         **claimed,
         # A process names its own service, but cannot contradict the operator on where it runs.
         **{

@@ -20,6 +20,7 @@ class Origin(Struct, frozen=True):
     # ids are mixed with this, so that it cannot come by another's.
     scope: str = ""
     attributes: dict[str, str] | None = None  # A pod's.
+    variables: dict[bytes, bytes] = {}  # A launcher's, which a container may have dropped.
 
     @property
     def is_guest(self) -> bool:

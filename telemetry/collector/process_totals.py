@@ -11,7 +11,7 @@ from telemetry.collector.continuity import Continuity, without_checkpoint
 from telemetry.collector.identity import Surroundings, describe_process
 from telemetry.collector.op_table import OpTable
 from telemetry.collector.origin import NOWHERE, Origin
-from telemetry.collector.quotas import Turns
+from telemetry.collector.quotas import Commons
 from telemetry.collector.sharing.process import ProcessSharing
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.events import Batch, owner_of
@@ -37,11 +37,11 @@ class ProcessTotals:
         tenants: Tenants | None = None,
         recall: Callable[[Saved], Saved] = lambda fresh: fresh,
         origin: Origin = NOWHERE,
-        turns: Turns | None = None,
+        commons: Commons | None = None,
     ) -> None:
         identity = reader.identity()
         self._reader = reader
-        self._turns = turns or Turns()
+        self._commons, self._kinds = commons or Commons(), 0
         self._offset = UnixOffset()
         self._started_ns = identity.started_ns
         process = describe_process(identity, uid, surroundings, origin, self._offset.refreshed_ns())
@@ -71,15 +71,17 @@ class ProcessTotals:
         )
 
     async def next_batch(self, *, ended: bool) -> Batch:
-        """Raises SegmentError if the segment can no longer be read."""
+        """Raises SegmentError if the segment can no longer be read, and TooManyKindsError."""
         await self._drain()
         whole = self._reader.read()
+        self._commons.take_kinds(len(whole.new_ops))
+        self._kinds += len(whole.new_ops)
         now_ns, to_unix_ns = boot_ns(), self._offset.refreshed_ns()
         last_seen_ns = max([whole.heartbeat_ns, *(gpu.last_end_ns for gpu in whole.devices)])
         until_ns = min(now_ns, last_seen_ns) if ended else now_ns
         reading = await self._sharing.sift(whole, until_ns, ended=ended)
         if reading.new_ops:
-            async with self._turns.naming:
+            async with self._commons.naming:
                 await self._ops.learn_names(reading)
 
         # Nothing is awaited from here on, so a checkpoint never holds half a batch.
@@ -144,6 +146,9 @@ class ProcessTotals:
         time_ns = max(boot_ns() + self._offset.refreshed_ns(), self._last.time_ns)
         return replace(self._last, time_ns=time_ns, ended=True, state="aside", reason=reason)
 
+    def leave_commons(self) -> None:
+        self._commons.kinds -= self._kinds
+
     def tape_of(self, records: bytes, missed: int = 0) -> Tape:
         """Gives the reader's records their names, as known now."""
         device_ids = [device.id for device in self._ops.devices]
@@ -163,7 +168,7 @@ class ProcessTotals:
                 yield PROCESS, self._earlier
 
     async def _drain(self) -> None:
-        turn = self._turns.draining
+        turn = self._commons.draining
         if not turn.locked() and self._reader.drain():
             return
         async with turn:

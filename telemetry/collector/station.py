@@ -93,8 +93,13 @@ def viewer_of(directory: Path) -> int:
 
 
 def _remove_socket(directory: int) -> None:
-    with suppress(FileNotFoundError):
+    try:
         os.unlink(_SOCKET, dir_fd=directory)
+    except FileNotFoundError:
+        pass
+    except IsADirectoryError:  # Some user's, which must not keep us from starting.
+        aside = f"{_SOCKET}-{os.urandom(4).hex()}"
+        os.rename(_SOCKET, aside, src_dir_fd=directory, dst_dir_fd=directory)
 
 
 def _holder(directory: Path) -> str:

@@ -75,3 +75,48 @@ def test_a_directory_that_is_not_set_up_so_keeps_segments_private(volume, flaw):
 
     (path,) = segment_paths(volume.directory)
     assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o700, 0o600]
+
+
+def test_the_collectors_user_can_call_another_users_hook(host):
+    """As `thread-trace` does. This stands in for the AMD hook's side of the call."""
+    hook = """
+    import glob, socket
+    print("ready")
+    while not (calls := glob.glob(f"{os.environ['GPUTAP_DIR']}/{os.geteuid()}/*.call")):
+        time.sleep(0.01)
+    sys.stdin.readline()
+    line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    line.connect(calls[0])
+    print(line.recv(100).decode())
+    """
+    caller = """if True:
+    import pathlib, sys
+    from telemetry.collector.call import call_hook
+    from telemetry.collector.segment_file import SegmentFile
+    path = pathlib.Path(sys.argv[1])
+    segment = SegmentFile(path, "metrics")
+    segment.reader.request_call = lambda number: print("ringing")
+    with call_hook(path, segment, b"hello"):
+        pass
+    """
+    workload = host.workload(ALICE, body=hook)
+
+    calling = host.python(COLLECTOR, caller, *segment_paths(host.directory))
+
+    assert calling.stdout.readline() == "ringing\n", calling.stderr.read()
+    assert host.finish(workload, "\n").stdout == "hello\n"
+
+
+def test_a_user_cannot_keep_others_from_the_socket(host):
+    make_folder(host.directory / "collector.sock", 0o700, BOB)
+    hog = """if True:
+    import os, select, socket, sys
+    lines = [socket.socket(socket.AF_UNIX) for _ in range(40)]
+    for line in lines:
+        line.connect(os.environ["GPUTAP_DIR"] + "/collector.sock")
+    lines[-1].recv(1)
+    print(len(lines) - len(select.select(lines, [], [], 0)[0]))
+    """
+    host.collect()
+
+    assert int(host.finish(host.python(BOB, hog)).stdout) <= 8

@@ -124,3 +124,25 @@ def test_a_segment_that_cannot_be_removed_is_reported_once_and_leaves_no_checkpo
         path.unlink()
     wait_for(lambda: len(list(node.directory.glob("checkpoints-*/*+*"))) == 1)  # The live one's.
     assert log_of(collector).count("in team-a/loud, main) ended") == 1
+
+
+def test_a_user_cannot_come_by_anothers_instance_id(host):
+    collector = host.collect()
+    launch(host.workload(ALICE), 10)
+    (shown,) = wait_for(lambda: series(collector))
+    forgery = f"""
+image = open(real, "rb").read()
+own = bytes.fromhex(os.path.basename(real)[:32])
+with open(real, "r+b") as file:
+    file.write(image.replace(own, uuid.UUID({shown["instance"]!r}).bytes))
+print("ready")
+launch(1)
+sys.stdin.read()
+"""
+    log_of(collector)
+    misuse(host, {}, forgery)
+
+    collector = host.collect()
+
+    wait_for(lambda: sorted(each["value"] for each in series(collector)) == [1, 10])
+    assert shown in series(collector)

@@ -1,0 +1,86 @@
+"""The collector's limits and levels, on hand-made segments in pods' folders."""
+
+from contextlib import closing
+
+import pytest
+import trio
+
+from telemetry.collector import quotas
+from telemetry.collector.collect import Collector
+from telemetry.collector.follower import Manner
+from telemetry.collector.levels import LevelRequest, OperatorLevels
+from telemetry.collector.segment_file import SegmentFile
+from tests.support.segment import HandMadeSegment
+from tests.tenants.rig import Pod
+
+
+@pytest.fixture
+def segment_in(node, cleanup):
+    return lambda pod: cleanup.enter_context(closing(HandMadeSegment(pod.segments)))
+
+
+@pytest.fixture
+def first_batches(node, nursery):
+    """Starts a collector. Returns it, and by tenant the first batch of so many processes."""
+
+    async def start(count):
+        collector = Collector(node.directory, Manner("metrics"), OperatorLevels(None, None))
+        send, receive = trio.open_memory_channel(1000)
+        await nursery.start(collector.run, send)
+        firsts = {}
+        while len(firsts) < count:
+            batch = await receive.receive()
+            firsts.setdefault(batch.process.instance_id, batch)
+        by_tenant = {}
+        for batch in firsts.values():
+            by_tenant.setdefault(batch.process.tenant, []).append(batch)
+        return collector, by_tenant
+
+    return start
+
+
+async def test_the_operators_off_ends_a_users_change(node, segment_in, first_batches):
+    segment = segment_in(Pod(node.directory, "a"))
+    collector, batches = await first_batches(1)
+    request = LevelRequest("full", 3600, [batches["pod team-a/a"][0].process.instance_id])
+
+    with closing(SegmentFile(segment.path, "totals")) as file:
+        collector.change_levels(request, 0)
+        collector.set_level("light")
+        assert file.control().requested == "full"
+        collector.set_level("off")
+        assert collector.change_levels(request, 0).switched_off == request.instance_ids
+        assert (file.control().requested, file.control().until_ns) == ("off", 0)
+        collector.set_level(None)
+        assert file.control().requested is None
+
+
+async def test_a_pod_may_have_only_so_many_kinds_of_work(
+    node, segment_in, first_batches, monkeypatch
+):
+    monkeypatch.setattr(quotas, "MAX_KINDS", 100)
+    loud, quiet = Pod(node.directory, "loud"), Pod(node.directory, "quiet")
+    for segment in map(segment_in, (loud, loud, quiet)):
+        for number in range(60):
+            segment.add_op(b"k%d" % number, launches=1)
+
+    _, batches = await first_batches(3)
+
+    assert sorted(batch.ended for batch in batches["pod team-a/loud"]) == [False, True]
+    assert len(batches["pod team-a/quiet"][0].devices[-1].kernels) == 60
+
+
+async def test_a_pod_may_have_only_so_much_mapped(
+    node, segment_in, first_batches, monkeypatch, caplog
+):
+    loud, quiet = Pod(node.directory, "loud"), Pod(node.directory, "quiet")
+    segments = [segment_in(pod) for pod in (loud, loud, loud, quiet)]
+    monkeypatch.setattr(quotas, "MAX_MAPPED_BYTES", 2 * segments[0].header.size)
+
+    _, batches = await first_batches(3)
+
+    assert {name: len(own) for name, own in batches.items()} == {
+        "pod team-a/loud": 2,
+        "pod team-a/quiet": 1,
+    }
+    assert "GiB of segments; the rest wait their turn" in caplog.text
