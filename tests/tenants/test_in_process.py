@@ -1,5 +1,6 @@
 """The collector's limits and levels, on hand-made segments in pods' folders."""
 
+import threading
 from contextlib import closing
 
 import pytest
@@ -10,13 +11,20 @@ from telemetry.collector.collect import Collector
 from telemetry.collector.follower import Manner
 from telemetry.collector.levels import LevelRequest, OperatorLevels
 from telemetry.collector.segment_file import SegmentFile
+from telemetry.native_hook.bindings import ffi
+from telemetry.native_hook.reader import Pump
+from telemetry.pace.ranks import job_of
 from tests.support.segment import HandMadeSegment
+from tests.support.tracing import wait_for
 from tests.tenants.rig import Pod
 
 
 @pytest.fixture
 def segment_in(node, cleanup):
-    return lambda pod: cleanup.enter_context(closing(HandMadeSegment(pod.segments)))
+    def make(pod, **options):
+        return cleanup.enter_context(closing(HandMadeSegment(pod.segments, **options)))
+
+    return make
 
 
 @pytest.fixture
@@ -84,3 +92,34 @@ async def test_a_pod_may_have_only_so_much_mapped(
         "pod team-a/quiet": 1,
     }
     assert "GiB of segments; the rest wait their turn" in caplog.text
+
+
+async def test_pods_are_ranks_of_one_job_only_within_a_namespace(node, segment_in, first_batches):
+    claims = b"RANK=0\0TORCHELASTIC_RUN_ID=job\0OTEL_RESOURCE_ATTRIBUTES=k8s.namespace.name=red\0"
+    for name, namespace in [("a", "red"), ("b", "red"), ("c", "blue")]:
+        segment_in(Pod(node.directory, name, namespace), environment=claims)
+
+    _, batches = await first_batches(3)
+
+    jobs = {tenant: job_of(batch.process) for tenant, (batch,) in batches.items()}
+    assert jobs["pod red/a"] == jobs["pod red/b"] != jobs["pod blue/c"]
+
+
+def test_rings_that_overrun_their_guests_turn_are_all_drained_in_later_ones(make_segment, cleanup):
+    records, pump = 1 << 16, Pump()
+    segments = [make_segment(lanes=1, lane_records=records) for _ in range(12)]
+    for segment in segments:
+        segment.launch(segment.add_op(b"k"), 1000, 2000)
+        record = ffi.buffer(segment.records)[:]
+        ffi.memmove(segment.records, record * records, len(record) * records)
+        segment.lanes[0].head = records << 1
+    files = [cleanup.enter_context(closing(SegmentFile(each.path, "metrics"))) for each in segments]
+    for file in files:
+        pump.add(file.reader, guest=2 if file is files[-1] else 1)
+    pumping = threading.Thread(target=pump.run)
+    cleanup.callback(pumping.join)
+    cleanup.callback(pump.stop)
+
+    pumping.start()
+
+    wait_for(lambda: all(each.read_positions[0] == records for each in segments))

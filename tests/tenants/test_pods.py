@@ -125,7 +125,7 @@ def test_a_pod_that_comes_and_goes_leaves_nothing_behind(node, cleanup):
 
 
 def test_two_pods_on_one_gpu_each_have_their_own_figure(node):
-    """Fault case 11. They also claim one job, and one of them runs out of memory."""
+    """Fault case 11. One of them then runs out of memory, and is not told the other's name."""
     body = """
     op, began = gpu.op(b"k"), boot_ns()
     gpu.allocate(1, 1 << 30)
@@ -138,7 +138,7 @@ def test_two_pods_on_one_gpu_each_have_their_own_figure(node):
     """
     collector, workloads = node.collect(), []
     for name, busy_ms in [("red", "30"), ("blue", "10")]:
-        env = {"BUSY_MS": busy_ms, "RANK": "0", "TORCHELASTIC_RUN_ID": "job"}
+        env = {"BUSY_MS": busy_ms}
         workloads += [node.workload(0, Pod(node.directory, name, name).env | env, body)]
 
     def busy():
@@ -184,3 +184,13 @@ def test_a_pods_file_that_cannot_be_used_says_why(tmp_path, contents, words):
 
     with pytest.raises(SegmentError, match=words):
         read_pod(tmp_path)
+
+
+def test_top_names_the_pod_and_the_container(node):
+    collector = node.collect()
+    launch(node.workload(ALICE, Pod(node.directory, "train-0").env), 7)
+    wait_for(lambda: series(collector))
+
+    screen = node.command(COLLECTOR, "top").stdout
+
+    assert "team-a/train-0 · main" in screen, screen
