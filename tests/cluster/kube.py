@@ -87,7 +87,7 @@ class Namespace:
             self.exec(pod, "sh", "-c", "kill 1")
 
     def kill(self, pod, container):
-        """With SIGKILL. Returns once the kubelet has it running again."""
+        """With SIGKILL. Returns once the kubelet has it ready again."""
 
         def status():
             found = self.get("pod", pod)["status"]
@@ -96,7 +96,7 @@ class Namespace:
 
         def is_back():
             now = status()
-            return now["containerID"] != killed and "running" in now["state"]
+            return now["containerID"] != killed and now["ready"]
 
         killed = status()["containerID"]
         run("ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=KILL", killed.split("/")[-1])
