@@ -10,7 +10,7 @@ from pathlib import Path
 import trio
 
 from telemetry.errors import DirectoryError
-from telemetry.inject.kubernetes.api import open_api
+from telemetry.inject.kubernetes.api import Api, open_api
 from telemetry.inject.nri import folders
 from telemetry.inject.nri.cluster import Cluster
 from telemetry.inject.nri.plugin import Plugin
@@ -45,17 +45,22 @@ def _parser() -> ArgumentParser:
 
 async def _serve_until_signalled(options: Namespace) -> None:
     """Leaves everything in place when it ends, for running pods and for the next plugin."""
-    cluster = Cluster(options.node, options.namespace, options.config_map)
-    plugin = Plugin(options.dir, options.segments_mib, cluster)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with open_api(os.environ) as api, trio.open_nursery() as nursery:
-            nursery.start_soon(cluster.follow, api)
-            nursery.start_soon(serve_runtime, options.socket, plugin)
-            nursery.start_soon(plugin.follow_levels)
-            nursery.start_soon(plugin.upkeep.run)
-            nursery.start_soon(trio.serve_tcp, partial(_answer_probe, plugin), options.probe_port)
+            nursery.start_soon(_serve, options, api)
             await anext(signals)
             nursery.cancel_scope.cancel()
+
+
+async def _serve(options: Namespace, api: Api) -> None:
+    cluster = Cluster(options.node, options.namespace, options.config_map)
+    plugin = Plugin(options.dir, options.segments_mib, cluster)
+    async with folders.as_only_plugin(options.dir), trio.open_nursery() as nursery:
+        nursery.start_soon(cluster.follow, api)
+        nursery.start_soon(serve_runtime, options.socket, plugin)
+        nursery.start_soon(plugin.follow_levels)
+        nursery.start_soon(plugin.upkeep.run)
+        nursery.start_soon(trio.serve_tcp, partial(_answer_probe, plugin), options.probe_port)
 
 
 async def _answer_probe(plugin: Plugin, stream: trio.SocketStream) -> None:

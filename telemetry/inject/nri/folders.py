@@ -1,12 +1,15 @@
 """The node's directory, and in it a folder for each traced container."""
 
+import fcntl
+import logging
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+import trio
 
 from telemetry.config.pod_file import POD_FILE, PODS, SEGMENTS, PodFile
 from telemetry.errors import DirectoryError
@@ -19,6 +22,8 @@ LIBRARIES = "lib"
 _MAX_FILES = 1024  # In one container's folder. A size alone does not limit empty files.
 _NAME = re.compile(r"[\w-]+_[\w-]+", re.ASCII)
 _DRAFT = f"{POD_FILE}.new"
+
+_log = logging.getLogger("gputap")
 
 
 def prepare(directory: Path) -> None:
@@ -36,6 +41,27 @@ def prepare(directory: Path) -> None:
         os.chown(directory, COLLECTOR_ID, COLLECTOR_ID)
     tmpfs.mount(directory / PODS, f"mode=750,uid=0,gid={COLLECTOR_ID},size=64m")
     tmpfs.mount(directory / LIBRARIES, "mode=700,uid=0,size=1m")
+
+
+@asynccontextmanager
+async def as_only_plugin(directory: Path) -> AsyncIterator[None]:
+    """Waits for any other to end, since each would remove the folders that the other had made."""
+    with _opened(directory / LIBRARIES) as lock:
+        if not _take(lock):
+            _log.warning(
+                "waiting for another plugin, which has the node's %s; keep one release on a node",
+                directory,
+            )
+            while not _take(lock):  # noqa: ASYNC110
+                await trio.sleep(1)
+        yield
+
+
+def _take(lock: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 class Folder:

@@ -1,6 +1,7 @@
 """Removes what no container uses any more: ended pods' folders, and old libraries."""
 
 import logging
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
@@ -15,9 +16,9 @@ from telemetry.inject.nri.messages import Mount
 # How long segments wait for a collector that is away, or whose backend is.
 GRACE_S = 600
 
-# Tidying starts this late, since the runtime does not list a container that it is still
-# creating, with mounts from the plugin that ran before this one.
-LINGER_S = 5
+# Tidying starts this long after the runtime's list, which leaves out a container that it is still
+# creating. That one needs its mounts' sources until it has started.
+_SETTLE_S = 10
 
 _LOOK_EVERY_S = 2
 
@@ -38,7 +39,11 @@ class Upkeep:
         self._uses: dict[str, _Use] = {}  # By container.
         self._unused_since: dict[Path, float] = {}
         self._changed = trio.Event()
-        self.knows_containers = False
+        self._settled_at = math.inf
+
+    @property
+    def knows_containers(self) -> bool:
+        return self._settled_at < math.inf
 
     def add(self, container_id: str, sandbox_id: str, mounts: Iterable[Mount]) -> None:
         sources = [Path(mount.source) for mount in mounts]
@@ -58,11 +63,11 @@ class Upkeep:
 
     def resume(self) -> None:
         """Every container has been added."""
-        self.knows_containers = True
+        self._settled_at = trio.current_time() + _SETTLE_S
         self._changed.set()
 
     def pause(self) -> None:
-        self.knows_containers = False
+        self._settled_at = math.inf
         self._uses.clear()
         self._unused_since.clear()
 
@@ -70,12 +75,14 @@ class Upkeep:
         while True:
             await self._changed.wait()
             self._changed = trio.Event()
-            await trio.sleep(LINGER_S)
             while self.knows_containers and self._tidy():  # noqa: ASYNC110
                 await trio.sleep(_LOOK_EVERY_S)
 
     def _tidy(self) -> bool:
-        """Whether some folder still waits for its segments to be delivered."""
+        """Whether something is left for later."""
+        now = trio.current_time()
+        if now < self._settled_at:
+            return True
         in_use = {source for use in self._uses.values() for source in use.sources}
         try:
             self._libraries.remove_other_versions(in_use)
@@ -83,7 +90,6 @@ class Upkeep:
         except OSError as error:
             _log.warning("cannot tidy %s: %s", self._directory, error)
             return False
-        now = trio.current_time()
         since = {each.segments: self._unused_since.get(each.segments, now) for each in unused}
         self._unused_since = {
             each.segments: since[each.segments]

@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from telemetry.inject.nri import libraries
+from telemetry.inject.nri.folders import as_only_plugin
 from telemetry.inject.nri.upkeep import GRACE_S
 
 A_WHILE_S = 30
@@ -109,3 +110,28 @@ async def test_old_libraries_go_with_their_last_container(node, autojump_clock, 
     await trio.sleep(A_WHILE_S)
 
     assert list(map(str, (node.directory / "lib").iterdir())) == [new.mounts[0].source]
+
+
+async def test_a_container_that_the_runtime_is_still_creating_has_time_to_start(
+    node, autojump_clock
+):
+    await trio.sleep(A_WHILE_S)
+    await node.run_pod("unlisted")
+
+    node.plugin.disconnected()
+    node.plugin.synchronize([])
+    await trio.sleep(5)
+
+    assert node.folder("unlisted").exists()
+
+
+async def test_a_second_plugin_waits_until_the_first_has_ended(directory, autojump_clock, caplog):
+    async def start_another():
+        with trio.move_on_after(A_WHILE_S):
+            async with as_only_plugin(directory):
+                return "started"
+
+    async with as_only_plugin(directory):
+        assert not await start_another()
+    assert await start_another()
+    assert caplog.text.count("waiting for another plugin") == 1
