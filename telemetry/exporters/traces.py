@@ -109,7 +109,10 @@ class Summaries:
 
     def state(self, instance_id: str) -> bytes:
         interval = self._open.get(instance_id)
-        return msgspec.msgpack.encode(interval.before) if interval else b""
+        try:
+            return msgspec.msgpack.encode(interval.before) if interval else b""
+        except OverflowError:  # Only a segment that lies has such totals.
+            return b""
 
     def restore(self, batch: Batch, state: bytes) -> None:
         with suppress(msgspec.DecodeError):

@@ -194,6 +194,13 @@ def test_a_summarys_children_are_the_slowest_of_each_kind_and_the_failures():
     }
 
 
+def test_a_lying_segments_totals_leave_no_state_and_raise_nothing():
+    maker, lying = Summaries(5), batch(at_s=5, lost={"ring_full": 2**64 - 1, "invalid": 1})
+
+    assert traces(maker, lying)
+    assert maker.state(lying.process.instance_id) == b""
+
+
 def test_an_idle_interval_makes_no_trace():
     batches = [batch(busy_device(), at_s=n) for n in (5, 10, 15)] + [batch(busy_device(2), at_s=20)]
     starts = [root.start_time_unix_nano for (root,) in traces(Summaries(5), *batches)]
