@@ -94,6 +94,12 @@ class Folder:
             return any(_holds_segments(user, top) for user in os.listdir(top))
         return False
 
+    def bytes_used(self) -> int:
+        with suppress(OSError):
+            room = os.statvfs(self.segments)
+            return (room.f_blocks - room.f_bfree) * room.f_frsize
+        return 0
+
     def remove(self) -> None:
         tmpfs.remove(self.segments)
         for name in (POD_FILE, _DRAFT):

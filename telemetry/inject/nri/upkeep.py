@@ -16,6 +16,9 @@ from telemetry.inject.nri.messages import Mount
 # How long segments wait for a collector that is away, or whose backend is.
 GRACE_S = 600
 
+# Of all such folders together, whose memory no pod's limit covers any more. The largest go first.
+MAX_WAITING_BYTES = 1 << 30
+
 # Tidying starts this long after the runtime's list, which leaves out a container that it is still
 # creating. That one needs its mounts' sources until it has started.
 _SETTLE_S = 10
@@ -90,23 +93,25 @@ class Upkeep:
         except OSError as error:
             _log.warning("cannot tidy %s: %s", self._directory, error)
             return False
-        since = {each.segments: self._unused_since.get(each.segments, now) for each in unused}
         self._unused_since = {
-            each.segments: since[each.segments]
-            for each in unused
-            if _keep_or_remove(each, now - since[each.segments])
+            each.segments: self._unused_since.get(each.segments, now) for each in unused
         }
+        room = MAX_WAITING_BYTES
+        for size, _, folder in sorted((each.bytes_used(), each.name, each) for each in unused):
+            if folder.holds_segments():
+                if size <= room and now - self._unused_since[folder.segments] < GRACE_S:
+                    room -= size
+                    continue
+                _log.warning(
+                    "dropping the last segments of %s: no collector took them", folder.name
+                )
+            del self._unused_since[folder.segments]
+            _remove(folder)
         return bool(self._unused_since)
 
 
-def _keep_or_remove(folder: Folder, unused_s: float) -> bool:
-    """Whether it is kept."""
-    if folder.holds_segments():
-        if unused_s < GRACE_S:
-            return True
-        _log.warning("no collector took the last segments of %s; they are dropped", folder.name)
+def _remove(folder: Folder) -> None:
     try:
         folder.remove()
     except OSError as error:
         _log.warning("cannot remove the folder %s: %s", folder.name, error)
-    return False

@@ -5,7 +5,7 @@ import os
 import pytest
 import trio
 
-from telemetry.inject.nri import libraries
+from telemetry.inject.nri import libraries, upkeep
 from telemetry.inject.nri.folders import as_only_plugin
 from telemetry.inject.nri.upkeep import GRACE_S
 
@@ -43,7 +43,21 @@ async def test_segments_that_nobody_takes_are_dropped_after_the_grace_period(
     await trio.sleep(A_WHILE_S)
 
     assert not node.folder("a").exists()
-    assert "no collector took the last segments of uid-a_main" in caplog.text
+    assert "dropping the last segments of uid-a_main" in caplog.text
+
+
+async def test_when_ended_pods_hold_too_much_the_largest_go_first(
+    node, autojump_clock, monkeypatch
+):
+    monkeypatch.setattr(upkeep, "MAX_WAITING_BYTES", 1 << 20)
+    for name, kib in {"a": 1000, "b": 100, "c": 100}.items():
+        await node.run_pod(name)
+        leave_a_segment(node, name).write_bytes(bytes(kib << 10))
+        node.plugin.sandbox_ended(f"sandbox-{name}")
+
+    await trio.sleep(A_WHILE_S)
+
+    assert [node.folder(name).exists() for name in "abc"] == [False, True, True]
 
 
 async def test_links_pipes_and_open_files_neither_hold_a_folder_nor_lead_out_of_it(
