@@ -1,4 +1,4 @@
-"""Hands OTLP's exponential histograms to a Prometheus that has no OTLP receiver.
+"""Hands samples, and OTLP's exponential histograms, to a Prometheus that has no OTLP receiver.
 
 It does what the specification's rules for Prometheus say: the numbers go over as they are, but for
 the buckets' indexes, which there are one higher.
@@ -12,9 +12,24 @@ from telemetry.exporters.otlp.protobuf import delimited, fixed64_tag, integer, t
 
 
 def write_histogram(prometheus, name, point):
-    series = _label("__name__", name) + delimited(4, _histogram(point))
-    series += b"".join(delimited(3, _exemplar(each)) for each in point.exemplars)
-    message = delimited(1, series)
+    exemplars = b"".join(delimited(3, _exemplar(each)) for each in point.exemplars)
+    write(prometheus, {(("__name__", name),): native_sample(point) + exemplars})
+
+
+def float_sample(value, time_ms):
+    return delimited(2, _double(1, value) + integer(2, time_ms))
+
+
+def native_sample(point):
+    return delimited(4, _histogram(point))
+
+
+def write(prometheus, series):
+    """`series` has the samples, joined, for each sorted tuple of labels."""
+    message = b"".join(
+        delimited(1, b"".join(_label(*label) for label in labels) + samples)
+        for labels, samples in series.items()
+    )
     # Snappy, with everything in one literal.
     body = varint(len(message)) + struct.pack("<BI", 63 << 2, len(message) - 1) + message
     headers = {"Content-Type": "application/x-protobuf", "Content-Encoding": "snappy"}
