@@ -16,12 +16,25 @@ from telemetry.errors import SettingsError
 
 MAX_FILE_BYTES = 64 * 1024
 
+_MAX_OPEN_BRACKETS = 16
 _SECTIONS = {key.rpartition(".")[0] for key in KEYS}
 
 
 class _LineError(Exception):
     def __init__(self, node: yaml.Node, message: str) -> None:
         super().__init__(f"line {node.start_mark.line + 1}: {message}")
+
+
+class _Loader(yaml.BaseLoader):
+    def fetch_more_tokens(self) -> None:
+        # Each bracket that is open slows every token after it.
+        if self.flow_level > _MAX_OPEN_BRACKETS:
+            raise RecursionError
+        try:
+            super().fetch_more_tokens()
+        except (ValueError, OverflowError):  # As for "\UFFFFFFFF".
+            problem = "a number is out of range"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark()) from None
 
 
 def read_file(path: str, named_by: str) -> Layer:
@@ -40,7 +53,7 @@ def read_file(path: str, named_by: str) -> Layer:
         )
     try:
         text = _decode(content)
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = yaml.compose(text, _Loader)
         return {} if root is None else dict(_read_section(root, ""))
     except (UnicodeError, yaml.reader.ReaderError):
         raise SettingsError(f"{shown} is not plain text; save it as UTF-8") from None
@@ -117,6 +130,8 @@ def _read_section(node: yaml.Node, section: str) -> Iterator[tuple[str, object]]
 
 
 def _read_value(node: yaml.Node, key: str) -> object:
+    if _length(node) > MAX_FILE_BYTES:
+        raise BadValueError(f"is larger than {MAX_FILE_BYTES // 1024} KiB; use fewer aliases")
     if KEYS[key] is values.headers:
         return dict(values.header(name, _text(value)) for _, name, value in _entries(node, key))
     if KEYS[key] is values.counters and isinstance(node, yaml.SequenceNode):
@@ -124,6 +139,13 @@ def _read_value(node: yaml.Node, key: str) -> object:
     if KEYS[key] is values.patterns and isinstance(node, yaml.SequenceNode):
         return values.pattern_list(map(_text, node.value))
     return KEYS[key](_text(node))
+
+
+def _length(node: yaml.Node) -> int:
+    """Of the entries of a list or a mapping, with each alias spelt out."""
+    if isinstance(node, yaml.MappingNode):
+        return sum(len(value.value) for _, value in node.value)
+    return sum(len(each.value) for each in node.value) if isinstance(node, yaml.SequenceNode) else 0
 
 
 def _text(node: yaml.Node) -> str:
