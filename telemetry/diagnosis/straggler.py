@@ -28,7 +28,7 @@ class Straggler:
         return bool(self._peer and self._peer.window.is_full)
 
     def examine(self, batch: Batch) -> Iterator[Finding]:
-        if not batch.collectives:
+        if not (batch.collectives and batch.devices):
             return
         job, rank = job_of(batch.process), rank_of(batch.process)
         if job is None or rank is None:

@@ -16,6 +16,8 @@ from telemetry.exporters.recording.frames import End, Frame, Start, Step, TooLar
 from telemetry.exporters.recording.replay import Replay
 
 _MAX_HELD_BYTES = 512 << 20
+# Of the brackets and commas in one frame. Decoded, a value takes some 90 bytes for each.
+_MAX_MARKS = 4 << 20
 _FRAME = msgspec.json.Decoder(Frame)
 _REMEDY = "make one with 'gputap run --record FILE'"
 
@@ -114,6 +116,8 @@ class Recording:
             return None
         self.position += len(heading) + len(body)
         text = frames.expand(body[:json_bytes], frames.MAX_JSON_BYTES)
+        if len(text) > _MAX_MARKS and sum(map(text.count, b",[{")) > _MAX_MARKS:
+            raise TooLargeError
         return _FRAME.decode(text), body[json_bytes:]
 
     @contextmanager
