@@ -52,7 +52,7 @@ def _status_of(directory: Path, settings: Settings) -> DirectoryStatus:
     try:
         if answer := ask(directory, STATUS_REQUEST):
             return msgspec.json.decode(answer, type=DirectoryStatus)
-    except (TimeoutError, msgspec.DecodeError):
+    except (TimeoutError, msgspec.DecodeError, RecursionError):
         is_silent = True
     board, diagnosis = StatusBoard(), Diagnosis(settings)
     for batch in trio.run(peek, directory):

@@ -93,7 +93,7 @@ def _ask_collector(directory: Path, request: LevelRequest) -> LevelAnswer:
         answer = LevelAnswer() if reply is None else msgspec.json.decode(reply, type=LevelAnswer)
     except TimeoutError:
         raise LevelError(f"{collector} does not answer; if it is suspended, resume it") from None
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         raise LevelError(
             f"{collector} does not know this request; restart it with this release of gputap"
         ) from None

@@ -120,7 +120,7 @@ class PointBoard:
         """After the process's first `put`. Returns False if `state` cannot be read."""
         try:
             kept = msgspec.msgpack.decode(state, type=_State)
-        except (msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             return False
         if kept.version == STATE_VERSION:
             process = self._processes[instance_id]

@@ -59,7 +59,8 @@ class SeriesBudget(Struct):
         timed = [work for work in self.seen.values() if work.time_ns]
         launches = sum(work.timed + work.estimated for work in timed)
         typical_ns = sum(work.time_ns or 0 for work in timed) / launches if launches else 1.0
-        scores = {name: score * decay for name, score in self.scores.items()}
+        scores = dict.fromkeys(self.holders, 0.0)
+        scores |= {name: score * decay for name, score in self.scores.items()}
         for name, work in increments.items():
             untimed = work.launches if work.time_ns is None else work.in_graphs
             untimed -= work.timed_in_graphs

@@ -115,7 +115,7 @@ class Summaries:
             return b""
 
     def restore(self, batch: Batch, state: bytes) -> None:
-        with suppress(msgspec.DecodeError):
+        with suppress(msgspec.DecodeError, RecursionError):
             before = msgspec.msgpack.decode(state, type=_Baseline)
             self._open[batch.process.instance_id] = _Interval(batch, before)
 

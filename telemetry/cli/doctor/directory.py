@@ -120,7 +120,7 @@ def check_collector(directory: Path) -> list[Check]:
             hint = "'gputap run' brings its own. For other programs, start 'gputap collect'."
             return [Check("note", "No collector is running here.", hint)]
         status = msgspec.json.decode(answer, type=DirectoryStatus)
-    except (TimeoutError, ValueError, msgspec.DecodeError):
+    except (TimeoutError, ValueError, msgspec.DecodeError, RecursionError):
         fix = "continue it if it is suspended, or restart it."
         return [Check("FAIL", "There is a collector, but it does not answer.", fix)]
     following = plural(len(status.processes), "process") + " of yours" * bool(viewer_of(directory))

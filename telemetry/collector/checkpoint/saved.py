@@ -12,6 +12,9 @@ from telemetry.events import Exponential, Histogram, Sharing
 
 PROCESS, OPS, NAMES = "process", "ops", "names"
 
+_Count = Annotated[int, Meta(ge=0)]
+_Small = Annotated[int, Meta(ge=-1024, le=1024)]
+
 
 class SavedOp(Struct, frozen=True, gc=False, array_like=True):
     """The fields of a `gt_op_figures`, in its order."""
@@ -39,9 +42,10 @@ class SavedBusy(Struct, frozen=True, array_like=True):
 
 
 class SavedHistogram(Struct, frozen=True, array_like=True):
-    counts: Annotated[tuple[int, ...], Meta(min_length=16, max_length=16)]
+    counts: Annotated[tuple[_Count, ...], Meta(min_length=16, max_length=16)]
     sum_ns: float
-    exponential: tuple[int, int, dict[int, int], float] | None  # Scale, zeros, counts and sum.
+    # Scale, zeros, counts and sum.
+    exponential: tuple[_Small, _Count, dict[_Small, _Count], float] | None
 
     @classmethod
     def of(cls, histogram: Histogram) -> "SavedHistogram":

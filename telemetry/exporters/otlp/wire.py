@@ -1,8 +1,9 @@
 """What the signals share on the wire: integer ranges, the scope, and the size of a request."""
 
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from gputap import __version__
 
@@ -22,7 +23,7 @@ class Part(Struct, frozen=True):
     """An encoded export request for one process. Joined end to end, parts are one request."""
 
     instance_id: str
-    items: int  # Points, spans or log records.
+    items: Annotated[int, Meta(ge=0, le=2**20)]  # Points, spans or log records.
     body: bytes
 
 

@@ -41,7 +41,7 @@ def unpack(data: bytes, kind: type[Content]) -> Iterator[Content]:
             return
         try:
             yield msgspec.msgpack.decode(content, type=kind)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             return
 
 

@@ -6,11 +6,15 @@ They lie beside the segments, in memory, so writing them takes no thread.
 import logging
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from telemetry.exporters.otlp.backlog import frames
 from telemetry.exporters.otlp.wire import Part
+
+# So that adding to one that was read cannot overflow what is written.
+_Count = Annotated[int, Meta(ge=-(2**56), le=2**56)]
 
 _log = logging.getLogger("gputap")
 
@@ -18,8 +22,8 @@ _log = logging.getLogger("gputap")
 class Account(Struct, omit_defaults=True):
     """Of a process whose segment still exists."""
 
-    events_seen: int = 0  # In all its batches so far.
-    lost: dict[str, int] = {}
+    events_seen: _Count = 0  # In all its batches so far.
+    lost: dict[str, _Count] = {}
     maker_state: bytes = b""
     ended: bool = False  # Its last batch has been made into traces.
 
@@ -29,11 +33,11 @@ class Books(Struct):
 
     since_ns: int
     every_event: bool = False  # Each event became a span.
-    produced: int = 0
-    traces: int = 0
-    sent: int = 0
-    lost: dict[str, int] = {}  # By cause.
-    waiting: dict[str, int] = {}  # These two: by instance id.
+    produced: _Count = 0
+    traces: _Count = 0
+    sent: _Count = 0
+    lost: dict[str, _Count] = {}  # By cause.
+    waiting: dict[str, _Count] = {}  # These two: by instance id.
     accounts: dict[str, Account] = {}
     has_request: bool = False  # The journal's request is whole, and has had no final answer.
     void_files: set[str] = set()  # Spool files whose spans are accounted for in some other way.
