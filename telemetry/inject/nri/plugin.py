@@ -49,6 +49,8 @@ class Plugin:
         self.upkeep.remove_container(container_id)
 
     async def create(self, sandbox: Sandbox, container: Container) -> Adjustment | None:
+        # Whoever gave it mounts from our directory, their sources must stay.
+        self.upkeep.add(container.id, sandbox.id, container.mounts)
         # The API server knows a static pod by another UID, if at all.
         if sandbox.annotations.get("kubernetes.io/config.source", "api") != "api":
             return None

@@ -7,6 +7,7 @@ import trio
 
 from telemetry.inject.nri import libraries, upkeep
 from telemetry.inject.nri.folders import as_only_plugin
+from telemetry.inject.nri.messages import Sandbox
 from telemetry.inject.nri.upkeep import GRACE_S
 
 A_WHILE_S = 30
@@ -149,3 +150,13 @@ async def test_a_second_plugin_waits_until_the_first_has_ended(directory, autoju
         assert not await start_another()
     assert await start_another()
     assert caplog.text.count("waiting for another plugin") == 1
+
+
+async def test_a_folder_that_an_earlier_plugin_gave_a_container_stays(node, autojump_clock):
+    equipped = await node.run_pod("a")
+    await node.start_plugin([])
+
+    assert not await node.plugin.create(Sandbox("id", "a", "uid-a", "team", {}, ""), equipped)
+    await trio.sleep(A_WHILE_S)
+
+    assert node.folder("a").exists()
