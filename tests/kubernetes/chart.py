@@ -13,6 +13,7 @@ CHART = Path(__file__).parents[2] / "helm/gputap"
 EXAMPLES = sorted((CHART / "examples").glob("*.yaml"))
 SCHEMA = json.loads((CHART / "values.schema.json").read_text())
 DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
+MANUAL = (CHART.parents[1] / "docs/kubernetes.md").read_text()
 
 
 @cache

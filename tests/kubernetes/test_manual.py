@@ -6,9 +6,8 @@ from functools import reduce
 import yaml
 
 from gputap import __version__
-from tests.kubernetes.chart import CHART, DEFAULTS, value_names
+from tests.kubernetes.chart import CHART, DEFAULTS, MANUAL, value_names
 
-MANUAL = (CHART.parents[1] / "docs/kubernetes.md").read_text()
 TABLE = MANUAL.partition("\n## Values\n")[2].partition("\n## ")[0]
 ROWS = [
     (re.findall(r"`(.+?)`", row[1]), row[2])
