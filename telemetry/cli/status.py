@@ -15,7 +15,7 @@ from telemetry.cli.status_view import render_directory, render_untraced
 from telemetry.cli.terminal import Page, safe
 from telemetry.collector.directory import segment_paths, with_its_runs
 from telemetry.collector.peek import peek
-from telemetry.collector.station import STATUS_REQUEST, ask, viewer_of
+from telemetry.collector.station import STATUS_REQUEST, ask
 from telemetry.config import Settings
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import Untraced
@@ -57,9 +57,8 @@ def _status_of(directory: Path, settings: Settings) -> DirectoryStatus:
     board, diagnosis = StatusBoard(), Diagnosis(settings)
     for batch in trio.run(peek, directory):
         board.add(diagnosis.add(batch))
-    return DirectoryStatus(
-        safe(str(directory)), None, None, board.processes(viewer_of(directory)), is_silent
-    )
+    # Whatever this user could open: in a pod, the workload is another user.
+    return DirectoryStatus(safe(str(directory)), None, None, board.processes(0), is_silent)
 
 
 def _untraced(directory: Path) -> list[Untraced]:

@@ -1,7 +1,11 @@
 """The commands, as `kubectl exec` runs them beside a collector that knows pods."""
 
+import os
+
 import pytest
 
+from telemetry.cli.status import _status_of
+from telemetry.config import Settings
 from tests.support.commands import synthetic_program
 from tests.support.tracing import wait_for
 
@@ -36,3 +40,12 @@ def test_status_level_and_dump_go_by_pod(gputap, pids, tmp_path):
 
 def test_without_a_collector_level_asks_for_a_pid(gputap):
     assert "give a PID" in gputap("level", "full", "lab/train-0").stderr
+
+
+def test_while_a_sidecar_is_down_status_still_shows_another_users_process(gputap, monkeypatch):
+    workload = gputap.spawn(WAITING, env={"GPUTAP_PRIVATE": "false"})
+    workload.stdout.readline()
+    monkeypatch.setattr(os, "geteuid", lambda: 65532)
+    assert [each.pid for each in _status_of(gputap.directory, Settings()).processes] == [
+        workload.pid
+    ]
