@@ -1,7 +1,7 @@
 {{/* The prefix of the objects' names. It leaves room for a suffix. */}}
 {{- define "gputap.fullname" -}}
 {{- $name := ternary .Release.Name (printf "%s-gputap" .Release.Name) (hasPrefix "gputap" .Release.Name) -}}
-{{- regexReplaceAll "^([0-9])" ($name | replace "." "-") "x${1}" | trunc 45 | trimSuffix "-" -}}
+{{- regexReplaceAll "^([0-9])" ($name | replace "." "-") "x${1}" | trunc 40 | trimSuffix "-" -}}
 {{- end }}
 
 {{/* Each workload adds its app.kubernetes.io/component. */}}
