@@ -75,7 +75,7 @@ class UserSite(Site):
 
 
 class PodSite(Site):
-    """Nothing is read from it until it has a good pod.json. The last good one then holds."""
+    """Nothing is read from it until it has a pod.json. The last good one then holds."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(pod_origin(folder, PodFile(attributes={})))
@@ -102,6 +102,7 @@ class PodSite(Site):
             self.trouble = f"cannot read {error.filename} ({error.strerror}); open it to this user"
         except SegmentError as error:
             self.trouble = str(error)
+            self._pod = self._pod or PodFile(attributes={})  # Better nameless than unseen.
         else:
             if pod != self._pod:
                 self._pod, self.origin, self.level = pod, pod_origin(self._folder, pod), pod.level

@@ -125,7 +125,7 @@ def test_a_pod_that_comes_and_goes_leaves_nothing_behind(node, cleanup):
 
 
 def test_two_pods_on_one_gpu_each_have_their_own_figure(node):
-    """Fault case 11. One of them then runs out of memory, and is not told the other's name."""
+    """One of them then runs out of memory, and is not told the other's name."""
     body = """
     op, began = gpu.op(b"k"), boot_ns()
     gpu.allocate(1, 1 << 30)
@@ -152,6 +152,16 @@ def test_two_pods_on_one_gpu_each_have_their_own_figure(node):
     (red, _) = node.seen_by(COLLECTOR)
     assert "1 other process holds 1" in str(red["findings"])
     assert "blue" not in finding + str(red)
+
+
+def test_a_process_whose_pod_is_unknown_is_reported_without_one(node):
+    pod = Pod(node.directory, "train-0")
+    (pod.folder / "pod.json").write_text('{"version": 1, "attrib')
+    collector = node.collect()
+    launch(node.workload(ALICE, pod.env | {"OTEL_RESOURCE_ATTRIBUTES": "k8s.pod.name=claimed"}), 7)
+
+    wait_for(lambda: launches_by(collector, "k8s_pod_name") == {None: 7})
+    assert "pod.json is damaged" in collector.stderr.readline()
 
 
 @pytest.mark.parametrize("opened", ["", "pods", None])
