@@ -65,18 +65,18 @@ class OutOfMemory:
         holders = other_holders(self._node, batch, device.id) if kind == "device" else []
         rest = _held_by_the_rest(shortage, memory.capacity_bytes)
         figures = {
-            "requested": shortage.requested_bytes,
-            "usage": shortage.live_bytes,
-            "peak": shortage.peak_bytes,
-            "capacity": memory.capacity_bytes,
-            "free": None if rest is None else shortage.free_bytes,
-            "neighbours": sum(each for each, _ in holders) if kind == "device" else None,
-            "failures": failures,
+            "gputap.memory.requested": shortage.requested_bytes,
+            "gputap.memory.usage": shortage.live_bytes,
+            "gputap.memory.peak": shortage.peak_bytes,
+            "gputap.memory.capacity": memory.capacity_bytes,
+            "gputap.memory.free": None if rest is None else shortage.free_bytes,
+            "gputap.memory.neighbours": sum(each for each, _ in holders)
+            if kind == "device"
+            else None,
+            "gputap.memory.failures": failures,
         }
         evidence: Evidence = {"gputap.memory.kind": kind, "gputap.memory.outcome": outcome.name}
-        for name, figure in figures.items():
-            if figure is not None:
-                evidence[f"gputap.memory.{name}"] = figure
+        evidence |= {name: figure for name, figure in figures.items() if figure is not None}
         details = (
             *([f"This is the latest of {failures:,} failed requests."] if failures > 1 else []),
             *_largest(shortage),

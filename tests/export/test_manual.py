@@ -10,15 +10,14 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from telemetry.events import AllocationError, Direction, MemoryCall, MemoryKind, Parent, QueueCall
+from telemetry.events import AllocationError, Direction, MemoryKind
 from telemetry.exporters import instruments, visibility
-from telemetry.exporters.children import linked_traces
 from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.points import ProcessPoints
-from telemetry.exporters.traces import EveryEvent, Summaries
 from telemetry.native_hook.vocabulary import MEMORY_PROPERTIES
 from tests.export import decode
-from tests.export.batches import GPU, SECOND, batch, busy_device, exporting, launch, until
+from tests.export.batches import GPU, SECOND, batch, busy_device, exporting, until
+from tests.export.every_span import every_trace
 from tests.testbed.backends import eventually, running_backends
 
 MANUAL = (Path(__file__).parents[2] / "docs/metrics-and-spans.md").read_text()
@@ -59,19 +58,7 @@ def test_every_property_of_memory_is_listed():
 
 
 def test_the_attributes_of_spans_are_those_listed():
-    events = [
-        launch(kind=kind, upper_bound=True) for kind in ("kernel", "graph", "copy", "fill")
-    ] + [
-        MemoryCall("alloc", GPU, 1, 2, "device", 8, ("fine_grained",), "out_of_memory"),
-        QueueCall("create", GPU, 1, 2, 3),
-    ]
-    totals = batch(busy_device(), events=events, lost={"ring_full": 1}, ended=True)
-    totals = replace(totals, collectives=COLLECTIVES)
-    parent = Parent(b"\1" * 16, b"\1" * 8, 1)
-    totals = replace(totals, process=replace(totals.process, started_under=parent))
-    traces = [*EveryEvent().add(totals), *Summaries(5).add(totals)]
-    traces += linked_traces(batch(events=[launch(parent=parent)]))
-    spans = [span for trace in traces for span in decode.spans(encode_trace(trace).body)]
+    spans = [span for trace in every_trace() for span in decode.spans(encode_trace(trace).body)]
     listed = set(re.findall(r"`(\w+\.[\w.]+)`", MANUAL.partition("## Spans")[2]))
     assert listed == {key for span in spans for key in decode.attributes(span)}
 

@@ -69,6 +69,11 @@ def test_a_recording_of_the_first_release_still_opens():
     assert (recording.end.exit_status, recording.cut) == (-9, "")
 
 
+def test_every_format_version_has_a_fixture():
+    kept = {path.name for path in FIXTURE.parent.glob("recording-v*")}
+    assert kept == {f"recording-v{version}.gputap" for version in range(1, frames.VERSION + 1)}
+
+
 def test_batches_come_back_as_they_went(tmp_path):
     growing = [batch(replace(busy_device(n), sharing=Sharing()), name="q") for n in (1, 3, 3)]
     written = [*first_release_batches(), *growing]
