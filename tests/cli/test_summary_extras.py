@@ -57,6 +57,16 @@ def test_a_fill_of_unknown_size_and_time_shows_no_zero(make_segment, summarise):
     assert summary["fills"]["time_s"] is None
 
 
+def test_it_tells_of_graphs_that_could_not_be_counted(make_segment, summarise):
+    segment = make_segment()
+    segment.add_op(b"g", c.GT_OP_GRAPH, flags=c.GT_OP_INEXACT, launches=2)
+
+    text, summary = summarise(segment)
+
+    assert "nodes that could not be counted" in text
+    assert summary["graph_nodes_inexact"]
+
+
 def test_counters_are_means_over_all_processes_with_the_top_kernel_first(make_segment, summarise):
     first, second = make_segment(), make_segment()
     first.add_counter(first.add_op(b"add", launches=3), b"SQ_WAVES", 2, 1)

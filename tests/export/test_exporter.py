@@ -127,16 +127,17 @@ async def test_refused_spans_are_counted_in_the_metrics(receiver):
 async def test_a_stalled_backend_holds_up_neither_intake_nor_the_exit(receiver, mock_clock, reply):
     receiver.default = {"metrics": reply, "traces": reply}
     mock_clock.rate = 1
-    async with exporting(
-        receiver.url, GPUTAP_SPANS="all", OTEL_EXPORTER_OTLP_TIMEOUT="0"
-    ) as exporter:
-        await exporter.send(batch(busy_device(), events=[launch()]))
-        await until(lambda: len(receiver.requests) == 2)
-        mock_clock.rate, mock_clock.autojump_threshold = 0, 0
-        stalled_at = trio.current_time()
-        for second in range(2, 101):
-            await exporter.send(batch(busy_device(), events=[launch()], ended=second == 100))
-        assert trio.current_time() == stalled_at
+    with trio.fail_after(100):
+        async with exporting(
+            receiver.url, GPUTAP_SPANS="all", OTEL_EXPORTER_OTLP_TIMEOUT="0"
+        ) as exporter:
+            await exporter.send(batch(busy_device(), events=[launch()]))
+            await until(lambda: len(receiver.requests) == 2)
+            mock_clock.rate, mock_clock.autojump_threshold = 0, 0
+            stalled_at = trio.current_time()
+            for second in range(2, 101):
+                await exporter.send(batch(busy_device(), events=[launch()], ended=second == 100))
+            assert trio.current_time() == stalled_at
     assert trio.current_time() - stalled_at <= 5
     delivery = exporter.delivery
     assert (delivery.spans_lost, delivery.processes_pending, exporter.safe) == (200, 1, [])

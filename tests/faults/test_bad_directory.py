@@ -10,10 +10,12 @@ from telemetry.collector.clock import boot_ns
 from telemetry.collector.directory import segment_paths
 from tests.support import needs
 from tests.support.commands import synth
+from tests.support.compiler import compile_c
 from tests.support.segment import SECOND
 from tests.support.tracing import GPUTAP
 
 SYNTH = shlex.join(synth(1000))
+START = "from telemetry.native_hook.synth import SyntheticGpu; assert not SyntheticGpu.start()"
 
 
 @pytest.fixture
@@ -53,12 +55,31 @@ def test_the_program_runs_untraced_with_one_warning(with_mounts, tmp_path, optio
     assert_one_warning(result, tmp_path, cause)
 
 
+def test_room_that_goes_after_it_was_measured_is_no_bus_error(with_mounts, tmp_path_factory):
+    source = tmp_path_factory.mktemp("preload") / "unmeasured.c"
+    source.write_text("int statvfs(void) { return -1; }")
+    preload = compile_c(source.with_suffix(".so"), "-shared", source)
+
+    result = with_mounts(
+        f"mount -t tmpfs -o size=64k none $GPUTAP_DIR; LD_PRELOAD={preload} {SYNTH}"
+    )
+
+    assert_one_warning(result, "No space")
+
+
 def test_a_folder_planted_in_the_users_name_is_not_used(gputap):
     (gputap.directory / "elsewhere").mkdir()
     (gputap.directory / str(os.geteuid())).symlink_to("elsewhere")
 
     assert_one_warning(gputap.finish(gputap.spawn(synth(10))))
     assert not any((gputap.directory / "elsewhere").iterdir())
+
+
+def test_a_second_mistake_draws_no_second_line(gputap):
+    mistakes = {"GPUTAP_DIR": str(gputap.directory / "missing"), "GPUTAP_SEGMENT_MIB": "lots"}
+    result = gputap.finish(gputap.spawn([GPUTAP[0], "-c", START], mistakes))
+
+    assert (result.returncode, result.stderr.count("\n")) == (0, 1)
 
 
 def test_a_limit_on_file_size_shrinks_the_segment_instead_of_raising_a_signal(gputap):
@@ -69,10 +90,7 @@ def test_a_limit_on_file_size_shrinks_the_segment_instead_of_raising_a_signal(gp
 
 
 def test_the_warning_does_not_kill_a_program_whose_stderr_has_no_reader(gputap):
-    script = (
-        "import signal; signal.signal(signal.SIGPIPE, signal.SIG_DFL);"
-        "from telemetry.native_hook.synth import SyntheticGpu; assert not SyntheticGpu.start()"
-    )
+    script = f"import signal; signal.signal(signal.SIGPIPE, signal.SIG_DFL); {START}"
     reading, writing = os.pipe()
     os.close(reading)
     environment = os.environ | {"GPUTAP_DIR": str(gputap.directory / "missing")}

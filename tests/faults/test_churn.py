@@ -80,6 +80,11 @@ def held_bytes():
     return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([ours]).traces)
 
 
+def held_objects():
+    """Finds leaks that are too small to weigh."""
+    return sum(str(type(each).__module__).startswith("telemetry") for each in gc.get_objects())
+
+
 def handles(directory):
     with open("/proc/self/maps") as maps:
         return len(os.listdir("/proc/self/fd")) + sum(str(directory) in line for line in maps)
@@ -96,11 +101,13 @@ async def test_memory_and_open_files_level_off(tmp_path, receiver, cleanup, monk
         cleanup.callback(tracemalloc.stop)
         await pass_through(40)
         bytes_before, handles_before = held_bytes(), handles(tmp_path)
+        objects_before = held_objects()
         await pass_through(60)
         await pass_through(1)  # Each sender may still hold its last request.
 
         # One process's last batch is some 10,000 bytes.
         assert held_bytes() - bytes_before < 60 * 1000
+        assert held_objects() - objects_before < 30
         assert handles(tmp_path) - handles_before < 10  # Connections come and go.
 
 

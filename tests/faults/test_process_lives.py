@@ -14,6 +14,7 @@ from tests.support.tracing import Tracer, trace, wait_for
 
 FORKS = """
 import ctypes
+from telemetry.native_hook.bindings import ffi
 launch(10)
 op = gpu.op(b"k")
 for ending in (
@@ -24,6 +25,7 @@ for ending in (
 ):
     if (child := os.fork()) == 0:
         gpu.launch(op, queue, boot_ns(), boot_ns(), boot_ns())
+        ffi.cast("struct gt_op *", op).launches += 1  # As a launch would that was under way.
         gpu.allocate(1, 100)
         assert SyntheticGpu.start() is None
         ending()
@@ -38,6 +40,19 @@ def test_forked_children_end_as_they_would_and_leave_the_parents_counts_alone():
     assert (result.returncode, result.stdout.split()) == (0, ["3", "4", "5", "-15"])
     assert result.gpu.kernels == {"k": Work(20, timed=20, time_ns=20_000)}
     assert (result.gpu.memory, result.batch.lost) == ({}, {})
+
+
+def test_a_child_of_a_bare_fork_exits_as_it_would():
+    """It runs no fork handlers, and so does not know that the segment is gone."""
+    body = """
+    import ctypes
+    launch(1)
+    libc = ctypes.PyDLL(None)
+    if (child := libc._Fork()) == 0:
+        libc.exit(3)
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert trace(synthetic_program(body)).stdout == "3\n"
 
 
 def test_a_child_that_outlives_its_parent_does_not_keep_it_looking_alive():

@@ -7,6 +7,7 @@ import time
 import pytest
 import trio
 
+from telemetry.collector.clock import boot_ns
 from tests.export import decode
 from tests.export.batches import SECOND, until
 from tests.support.commands import synthetic_program
@@ -79,3 +80,16 @@ async def test_exported_times_are_unix_times_before_and_after_a_step(gputap, rec
     )
     for root in spans("GPU summary"):
         assert 0 < root.end_time_unix_nano - root.start_time_unix_nano < 600 * SECOND
+
+
+def test_a_time_that_was_too_late_is_believed_once_it_has_come(make_segment, follow):
+    segment = make_segment()
+    op, follower = segment.add_op(b"k"), follow(segment)
+    segment.launch(op, 0, 10)
+    follower.batch()
+    time.sleep(1.1)  # A device's clock may be a second ahead.
+
+    now_ns = boot_ns() - segment.started_ns
+    segment.launch(op, now_ns - 10, now_ns)
+
+    assert follower.gpu().kernels["k"].timed == 2

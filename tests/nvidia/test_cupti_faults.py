@@ -172,3 +172,4 @@ def test_memory_stays_flat_over_millions_of_records(cupti):
     assert work.launches == 3_000_000
     assert 0 <= work.timed + sum(lost.values()) - work.launches <= 3000  # Graphs can be lost too.
     assert work.time_ns == work.timed > 0
+    assert "invalid" not in lost
