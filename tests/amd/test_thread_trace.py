@@ -1,11 +1,9 @@
 """What `gputap thread-trace` saves is what the simulator's GPU wrote, and what it had loaded."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
-from telemetry.collector.thread_trace import capture, saving
 from tests.amd.support import HOOK
 from tests.amd.thread_tracing import BUFFER_MIB, BUILD, KERNELS, Program
 from tests.rocm_sim import rig
@@ -67,12 +65,6 @@ def test_one_launch_is_traced_with_its_code(gputap, tmp_path, intercept):
     assert "2 shader engines, 1 code object" in program.printed
     assert [path.suffix for path in gputap.directory.glob("[0-9]*/*")] == [".seg"]
     program.finish()
-
-
-def test_the_manual_has_every_key_of_the_manifest():
-    manual = (Path(__file__).parents[2] / "docs/amd-thread-trace.md").read_text()
-    structs = capture.Manifest, capture.Parameters, saving.ShaderEngine, saving.CodeObject
-    assert [key for s in structs for key in s.__struct_fields__ if f"`{key}`" not in manual] == []
 
 
 def test_a_full_buffer_is_saved_and_said_to_be(gputap, tmp_path):

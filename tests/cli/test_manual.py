@@ -3,27 +3,11 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from telemetry.cli.main import build_parser
 from telemetry.cli.summary_notes import LOSS_CAUSES
-from telemetry.events import Delivery, Untraced
-from telemetry.exporters import status, summary
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = (DOCS / "commands.md").read_text()
-
-
-@pytest.mark.parametrize(
-    "struct",
-    [
-        *(summary.CounterRow, summary.UnfinishedRow, summary.FindingRow),
-        *(summary.Summary, summary.GpuRow, summary.WorkRow, summary.MemoryRow, Delivery),
-        *(status.DirectoryStatus, status.ProcessStatus, status.GpuStatus, Untraced),
-    ],
-)
-def test_every_json_key_is_described(struct):
-    assert [key for key in struct.__struct_fields__ if f"`{key}`" not in MANUAL] == []
 
 
 def test_every_cause_of_loss_is_explained_in_the_manual_and_the_summary(make_segment, follow):

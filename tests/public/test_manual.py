@@ -73,7 +73,9 @@ def test_the_defaults_in_the_manual_are_the_codes():
     exporting = {"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:1"}
     usual = load_settings({}, exporting)
     row = r"(?m)^\| `([\w.]+)` \| `(\w+)` \| `?([\w./]+)`?( s)? \|"
-    for key, variable, value, in_seconds in re.findall(row, PAGES["settings.md"]):
+    rows = re.findall(row, PAGES["settings.md"])
+    assert len(rows) > 30
+    for key, variable, value, in_seconds in rows:
         is_the_hooks = getattr(Settings(), key, "") is None
         is_spelt_otherwise = key.endswith(("histograms", "exemplars"))
         if value != "none" and not (is_the_hooks or is_spelt_otherwise):
@@ -100,6 +102,20 @@ def test_each_findings_evidence_is_listed():
 
 def test_the_table_of_losses_has_each_cause():
     assert column(PAGES["metrics-and-spans.md"], "`gputap.loss.cause`") == loss_causes()
+
+
+@pytest.mark.parametrize(
+    ("output", "page"),
+    [
+        ("summary", "commands.md"),
+        ("status", "commands.md"),
+        ("diff", "diagnosing/changes.md"),
+        ("thread-trace", "amd-thread-trace.md"),
+    ],
+)
+def test_each_json_key_is_described(output, page):
+    paths = {name.split()[0] for name in offered()["json"] if name.startswith(f"{output}.")}
+    assert [path for path in paths if f"`{path.rpartition('.')[2]}`" not in PAGES[page]] == []
 
 
 def test_the_tables_of_json_have_only_keys_that_exist():

@@ -1,6 +1,5 @@
 import json
 import random
-from pathlib import Path
 
 import pytest
 
@@ -135,13 +134,6 @@ def test_no_error_looks_like_a_pass_or_a_regression(gputap, tmp_path):
         result = gputap.finish(process)
         (line,) = result.stderr.splitlines()
         assert (result.returncode, phrase in line) == (2, True), line
-
-
-def test_the_manual_describes_every_key():
-    manual = (Path(__file__).parents[2] / "docs/diagnosing/changes.md").read_text()
-    structs = (comparison.Comparison, comparison.Row, comparison.Side)
-
-    assert [k for each in structs for k in each.__struct_fields__ if f"`{k}`" not in manual] == []
 
 
 def test_a_real_hip_program_passes_against_itself_and_fails_once_slower(gputap, tmp_path):
