@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 from argparse import Namespace
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -24,8 +25,17 @@ from telemetry.service import Service
 _log = logging.getLogger("gputap")
 
 
+# A task that is started with the service as its argument, and is ready before it runs.
+Companion = Callable[..., Awaitable[None]]
+
+
 def main(arguments: Namespace) -> int:
-    settings = settings_from(arguments)
+    serve(settings_from(arguments))
+    return 0
+
+
+def serve(settings: Settings, companion: Companion | None = None) -> None:
+    """Until SIGINT or SIGTERM."""
     directory = directory_of(settings)
     _log.setLevel(logging.INFO)
     if exceeds(settings.level, settings.max_level):
@@ -39,20 +49,26 @@ def main(arguments: Namespace) -> int:
         open_listener(*settings.listen) if settings.listen else nullcontext() as web,
     ):
         try:
-            trio.run(_serve_until_signalled, directory, settings, listener, web)
+            trio.run(_serve_until_signalled, directory, settings, listener, web, companion)
         except* SettingsError as group:
             raise _first_of(group) from None
-    return 0
 
 
 async def _serve_until_signalled(
-    directory: Path, settings: Settings, listener: socket.socket, web: socket.socket | None
+    directory: Path,
+    settings: Settings,
+    listener: socket.socket,
+    web: socket.socket | None,
+    companion: Companion | None,
 ) -> None:
     service = Service(directory, settings, [FindingLog().add, ProcessLog().tell_if_ended], web=web)
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-        async with trio.open_nursery() as nursery:
+        async with trio.open_nursery() as nursery, trio.open_nursery() as beside:
+            if companion:
+                await beside.start(companion, service)
             await nursery.start(service.run, listener, lambda: _announce(directory, service, web))
             await anext(signals)
+            beside.cancel_scope.cancel()
             service.watch.phase = "stopping"
             service.collector.stop()
     if service.delivery:

@@ -6,6 +6,7 @@
 #include "cupti/rivals.h"
 #include "driver.h"
 #include "next_dlsym.h"
+#include "pod.h"
 #include "slots.h"
 
 /* False while a sanitizer may still be setting itself up, through dlsym. */
@@ -157,7 +158,7 @@ static void in_child(void)
 __attribute__((constructor)) static void start(void)
 {
     GT_KEEP_ERRNO;
-    if (!gt_on_fork(gt_objects_before_fork, gt_objects_after_fork, in_child))
+    if (gt_is_spare_copy || !gt_on_fork(gt_objects_before_fork, gt_objects_after_fork, in_child))
         return;
     gt_store(&started, true);
     gt_redirect_linked();

@@ -4,6 +4,7 @@
 #include "cupti/rivals.h"
 #include "linked.h"
 #include "next_dlsym.h"
+#include "pod.h"
 
 /* Null until the loader has relocated this library, and until then it can call no other. */
 static const volatile void *volatile relocated = &relocated;
@@ -24,7 +25,7 @@ void *dlsym(void *handle, const char *symbol)
         return NULL;
     gt_dlsym_function *next = gt_next_dlsym();
     /* Whoever asks for RTLD_NEXT is a wrapper too, and must get what lies below it. */
-    if (handle != RTLD_NEXT) {
+    if (handle != RTLD_NEXT && !gt_is_spare_copy) {
         gt_redirect_before_lookup(handle);
         gt_cupti_before_lookup(symbol);
         const struct gt_entry *entry = gt_entry_for_symbol(symbol);
