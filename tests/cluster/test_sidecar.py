@@ -50,6 +50,7 @@ def test_a_pod_that_fills_its_quota_is_traced_and_keeps_its_images_libraries(
     assert {"loaded own preload", "loaded own tool"} <= {
         *namespace.kubectl("logs", "full").splitlines()
     }
+    assert "10 kernels" in namespace.logs("full", "gputap"), namespace.describe("full")
     eventually(lambda: stores.launches(namespace, "full"), launches)
 
 
