@@ -16,7 +16,7 @@ from tests.kubernetes.chart import CHART, EXAMPLES, SCHEMA, render
 SETTINGS = SCHEMA["properties"]["settings"]
 AWKWARD = "a, b=c \"d\" 'e' $(NODE_NAME) $$ {{ .Release.Name }} %41 #: ü"
 
-modes = pytest.mark.parametrize("mode", ["node"])
+modes = pytest.mark.parametrize("mode", ["node", "sidecar"])
 
 
 def of_kind(objects, *kinds):
@@ -50,7 +50,7 @@ def given(objects):
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_the_collector_takes_each_examples_settings(example, caplog):
-    variables, _ = given(render(example.read_text(), "--set", "mode=node"))
+    variables, _ = given(render(example.read_text()))
     settings = load_settings({}, variables)
     assert not caplog.records
     assert settings.device_gauges is False
@@ -103,6 +103,7 @@ def test_the_schema_knows_each_setting_and_its_range():
 @pytest.mark.parametrize(
     ("mode", "rights"),
     [
+        ("sidecar", {("ClusterRole", "limitranges resourcequotas", "list", "")}),
         (
             "node",
             {
@@ -141,7 +142,7 @@ def test_what_hears_from_pods_has_no_privilege(mode):
         assert [each["name"] for each in spec["containers"][0]["volumeMounts"]] == ["segments"]
 
 
-@pytest.mark.parametrize(("mode", "optional"), [("node", "false")])
+@pytest.mark.parametrize(("mode", "optional"), [("node", "false"), ("sidecar", "true")])
 def test_a_missing_secret_holds_up_no_users_pod(mode, optional):
     secrets = dict.fromkeys(("headersSecret", "caSecret", "clientSecret"), "mine")
     spec = pod_spec(render({"mode": mode, "otlp": {"endpoint": "https://backend", **secrets}}))
