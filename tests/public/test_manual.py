@@ -139,6 +139,7 @@ def test_no_page_names_a_metric_or_an_attribute_that_is_not_sent():
     ("kind", "page", "pattern"),
     [
         ("route", "monitoring.md", r"`(/\w+)`"),
+        ("annotation", "kubernetes.md", r"gputap\.io/\w+"),
     ],
 )
 def test_a_page_has_just_the_names_of_its_kind(kind, page, pattern):
