@@ -27,6 +27,7 @@ class Release(Namespace):
             "otlp": {"endpoint": endpoint},
             "env": {"OTEL_METRIC_EXPORT_INTERVAL": "1000", "OTEL_BSP_SCHEDULE_DELAY": "1000"},
             "injector": {"replicas": 1},
+            "sidecar": {"switchIntervalSeconds": 1},
         }
 
     def ensure(self, mode, **values):

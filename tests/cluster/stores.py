@@ -30,7 +30,7 @@ class Stores:
         return sorted(self.backends.promql(f"{series} == 1", "gputap_hook_state"))
 
     def resources(self, namespace, pod, signal="metrics"):
-        """The attributes of each of the pod's resources, in the order that they were sent."""
+        """The attributes of the pod's traced processes, in the order that they were sent."""
         found = [
             {each["key"]: next(iter(each["value"].values())) for each in attributes}
             for request in self.backends.collector.requests(signal)
@@ -39,4 +39,9 @@ class Stores:
             for attributes in [entry["resource"].get("attributes", [])]
         ]
         own = {"k8s.namespace.name": namespace.name, "k8s.pod.name": pod}
-        return [attributes for attributes in found if own.items() <= attributes.items()]
+        return [
+            attributes
+            for attributes in found
+            if own.items() <= attributes.items()
+            and attributes.get("service.name") != "gputap-collector"  # A sidecar's own.
+        ]
