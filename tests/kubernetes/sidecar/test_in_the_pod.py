@@ -1,6 +1,8 @@
 """What runs in a traced pod: the delivered library's start-up, and the sidecar's steering."""
 
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -67,3 +69,17 @@ async def test_a_restarted_sidecar_remembers_that_the_switch_is_off(nursery, tmp
     seen = await levels(nursery, tmp_path, SWITCHED_OFF)
 
     assert await seen.receive() == "off"
+
+
+def test_a_sidecar_that_cannot_collect_says_why_and_stays_until_told_to_end(tmp_path):
+    command = [sys.executable, "-m", "telemetry.cli.pod", "sidecar", "level"]
+    arguments = [SWITCHED_OFF.read_text(), "30"]
+    given = os.environ | {"GPUTAP_DIR": str(tmp_path), "GPUTAP_SPANS": "many"}
+    with subprocess.Popen(command + arguments, env=given, stderr=subprocess.PIPE) as sidecar:
+        said = sidecar.stderr.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            sidecar.wait(0.5)
+        sidecar.terminate()
+
+    assert b"GPUTAP_SPANS" in said
+    assert sidecar.returncode == 0
