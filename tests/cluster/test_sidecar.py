@@ -1,4 +1,4 @@
-"""Sidecar mode against the real API server: admission and certificates."""
+"""Sidecar mode against the real API server: admission, certificates, and failing open."""
 
 import json
 
@@ -121,6 +121,25 @@ def test_the_certificate_outlasts_an_upgrade_and_is_renewed_in_its_last_year(
     namespace = make_namespace("renewed")
     until(lambda: len(release.get("pods")["items"]) == 1, "the old injector ending")
     until(lambda: is_traced(admitted(namespace, manifests.pod("a"))), "the new injector")
+
+
+def test_a_pod_with_resources_of_its_own_is_traced_under_an_exact_quota(make_namespace):
+    namespace = make_namespace("whole")
+    constrain(namespace, "ResourceQuota", {"hard": {"limits.cpu": "1", "limits.memory": "8Gi"}})
+    whole = {"resources": {"limits": {"cpu": "1", "memory": "8Gi"}}}
+
+    pod = admitted(namespace, manifests.pod("a", spec=whole))
+
+    assert (is_traced(pod), pod["status"]["qosClass"]) == (True, "Guaranteed")
+
+
+def test_with_no_injector_a_pod_is_admitted_as_it_is(make_namespace, release):
+    namespace = make_namespace("down")
+    release.helm("upgrade", "gputap", CHART, "--reuse-values", "--set=injector.replicas=0")
+    release.values = release.values | {"unfinished": True}
+    until(lambda: not release.get("pods")["items"], "the injector ending")
+
+    assert "initContainers" not in admitted(namespace, manifests.pod("a"))["spec"]
 
 
 def test_the_injector_can_touch_neither_pods_nor_secrets():
