@@ -100,10 +100,11 @@ async def test_memory_and_open_files_level_off(tmp_path, receiver, cleanup, monk
         tracemalloc.start()
         cleanup.callback(tracemalloc.stop)
         await pass_through(40)
+        await pass_through(1)  # Each sender may still hold its last request.
         bytes_before, handles_before = held_bytes(), handles(tmp_path)
         objects_before = held_objects()
         await pass_through(60)
-        await pass_through(1)  # Each sender may still hold its last request.
+        await pass_through(1)
 
         # One process's last batch is some 10,000 bytes.
         assert held_bytes() - bytes_before < 60 * 1000
