@@ -1,4 +1,4 @@
-"""Sound segments to start from, and changes that know a segment's fields."""
+"""Sound segments to start from."""
 
 import fcntl
 import gzip
@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from telemetry.native_hook.bindings import c, ffi
-from tests.fuzz.mutation import TEXTS, mutate_bytes, odd_number
 from tests.support.commands import synthetic_program
 from tests.support.segment import HandMadeSegment
 
@@ -43,22 +42,6 @@ other.allocate(1 << 20, 64)
 other.launch(other.op(b"k"), other.open_queue(), now - 9, now - 5, now)
 os._exit(0)
 """
-_TABLES = {
-    "devices": "gt_device",
-    "ops": "gt_op",
-    "queues": "gt_queue",
-    "lanes": "gt_lane",
-    "records": "gt_record",
-    "counters": "gt_counter",
-    "shortages": "gt_shortage",
-    "standstills": "gt_standstill",
-    "faults": "gt_fault",
-    "parents": "gt_parent",
-}
-_STRINGS = {
-    *("source", "executable", "host", "environment", "reason", "notes"),
-    *("uuid", "model", "name", "error", "cause", "advice"),
-}
 
 
 def segments_in(directory):
@@ -113,61 +96,3 @@ def planted(directory, segments):
             contents[:at] + identity + contents[at + 16 :]
         )
     return still_running(directory)
-
-
-def _fields(kind, offset, name=""):
-    if kind.kind == "array":
-        for n in range(min(kind.length, 3)):
-            yield from _fields(kind.item, offset + n * ffi.sizeof(kind.item), name)
-    elif kind.kind in ("struct", "union"):
-        for name, field in kind.fields:
-            if name not in ("reserved", "spare"):
-                yield from _fields(field.type, offset + field.offset, name)
-    else:
-        yield name, offset, ffi.sizeof(kind)
-
-
-class Vandal:
-    """Changes the fields of the entries that a segment has in use."""
-
-    def __init__(self, contents):
-        self.contents = contents
-        layout = ffi.from_buffer("struct gt_header *", contents).layout
-        self._strings = layout.strings.offset, layout.strings.capacity
-        # A change before this only gets it refused, and libFuzzer makes those.
-        first = ffi.offsetof("struct gt_header", "started_ns")
-        header = [each for each in _fields(ffi.typeof("struct gt_header"), 0) if each[1] >= first]
-        self._tables = [header, [field for field in header if field[0] in _STRINGS]]
-        for name, entry in _TABLES.items():
-            table, kind = getattr(layout, name), ffi.typeof(f"struct {entry}")
-            size = ffi.sizeof(kind)
-            starts = range(table.offset, table.offset + table.capacity * size, size)
-            used = [start for start in starts if contents[start : start + size] != bytes(size)]
-            if used:
-                self._tables.append([field for start in used for field in _fields(kind, start)])
-
-    def damage(self, rng, file):
-        if rng.random() < 0.4:
-            self._inflate(rng, file)
-        for _ in range(rng.choice([1, 3, 10, 30])):
-            name, offset, size = rng.choice(rng.choice(self._tables))
-            old = int.from_bytes(os.pread(file, size, offset), "little")
-            is_text = name in _STRINGS and rng.random() < 0.8
-            new = self._odd_string(rng, file, old) if is_text else odd_number(rng, old)
-            os.pwrite(file, (new % 256**size).to_bytes(size, "little"), offset)
-
-    def _inflate(self, rng, file):
-        """A field in every entry, so that their sum overflows."""
-        fields = rng.choice(self._tables)
-        chosen, byte = rng.choice(fields)[0], rng.choice([b"\xff", b"\x7f"])
-        for name, offset, size in fields:
-            if name == chosen:
-                os.pwrite(file, byte * size, offset)
-
-    def _odd_string(self, rng, file, old):
-        start, capacity = self._strings
-        before = os.pread(file, old % 4096, start + (old >> 32))
-        text = rng.choice([mutate_bytes(rng, before), rng.choice(TEXTS).encode()])[: capacity // 4]
-        place = rng.randrange(capacity // 2, capacity * 3 // 4)
-        os.pwrite(file, text, start + place)
-        return place << 32 | len(text)

@@ -1,11 +1,7 @@
 """Input past each limit of docs/input-limits.md is turned away in little memory and time."""
 
 import os
-import resource
-import time
 import zlib
-from contextlib import contextmanager
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -22,24 +18,12 @@ from telemetry.exporters.otlp.wire import Part
 from telemetry.exporters.recording import frames
 from telemetry.exporters.recording.encoder import opening
 from tests.fuzz import collecting
+from tests.fuzz.limits import MIB, capped
 from tests.recording.made import read_recording
 
-MIB, HUGE = 1 << 20, 64 << 30
+HUGE = 64 << 30
 OPENING = opening(frames.Start("title", "host", 0, "0"))
 DEEP = b"[" * 30_000
-
-
-@contextmanager
-def capped(mib=64):
-    """To so much more address space than this process has, and to 5 s of its own CPU time."""
-    before, began_s = resource.getrlimit(resource.RLIMIT_AS), time.process_time()
-    pages = int(Path("/proc/self/statm").read_text().split()[0])
-    resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + mib * MIB, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, before)
-    assert time.process_time() - began_s < 5
 
 
 def huge(path, start=b""):

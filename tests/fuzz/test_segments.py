@@ -17,7 +17,8 @@ from tests.fuzz import collecting
 from tests.fuzz.collecting import emptied
 from tests.fuzz.commands import refusal_of
 from tests.fuzz.effort import fuzz
-from tests.fuzz.segments import Vandal, planted, segments_in
+from tests.fuzz.segments import planted, segments_in
+from tests.fuzz.vandal import Vandal
 
 _PROCESSES = 8
 
@@ -40,6 +41,8 @@ async def collect_while_damaging(rng, directory, vandals):
         planted(directory, [vandal.contents for vandal in vandals]) as files,
         (directory / "recording").open("wb") as recording,
     ):
+        for vandal, file in zip(vandals, files, strict=True):
+            vandal.disguise(rng, file.fileno())
         encoder = Encoder()
         recording.write(opening(Start("fuzz", "node", 0, "0")))
 
