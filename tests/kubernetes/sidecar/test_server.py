@@ -56,7 +56,7 @@ async def test_a_new_certificate_is_used_at_once_and_a_broken_one_never(injector
 
 async def test_what_is_too_long_or_no_review_is_refused_and_it_lives_on(injector):
     assert await post(injector, b" " * (server.MAX_REVIEW_BYTES + 1)) == 413
-    for body in (b"", b"\xff", b"[]", b'{"x":' + b"[" * 100_000):
+    for body in (b"", b"\xff", b"[]", b'{"x":' + b"[" * 30_000):
         assert await post(injector, body) == 400
     assert await post(injector, REVIEW) == 200
 
