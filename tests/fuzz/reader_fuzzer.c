@@ -3,23 +3,18 @@
  *
  * The reader is compiled to report each load. So a step can change a word between any two of the
  * reader's looks at it, and a race that is found happens on every run. */
-#undef clock_gettime
 #undef mmap
-#undef munmap
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "reader/flight.h"
-#include "reader/op_times.h"
-#include "reader/state.h"
+#include "reader_fuzzer.h"
 
 #define UNWATCHED __attribute__((no_sanitize("coverage", "address")))
-#define GUARD_BYTES ((size_t)1 << 33) /* Further than any offset that a segment can give. */
 #define MAX_STEPS 48
 
 enum action {
@@ -44,33 +39,7 @@ static int file;
 static bool is_truncated;
 static struct gt_reader *reader;
 static struct gt_op_time *times;
-static uint64_t now_ns;
 static struct step ambush;
-
-int fixed_clock(clockid_t clock, struct timespec *now)
-{
-    (void)clock;
-    now_ns += GT_MILLISECOND; /* So that some turns run out of time. */
-    *now = (struct timespec){now_ns / GT_SECOND, now_ns % GT_SECOND};
-    return 0;
-}
-
-/* ASan does not watch mappings, so each is put where a stray access faults. */
-void *guarded_mmap(void *place, size_t size, int access, int flags, int from, off_t offset)
-{
-    if (!place) {
-        int unbacked = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-        char *room = mmap(NULL, size + 2 * GUARD_BYTES, PROT_NONE, unbacked, -1, 0);
-        assert(room != MAP_FAILED);
-        place = room + GUARD_BYTES;
-    }
-    return mmap(place, size, access, flags | MAP_FIXED, from, offset);
-}
-
-int guarded_munmap(void *place, size_t size)
-{
-    return munmap((char *)place - GUARD_BYTES, size + 2 * GUARD_BYTES);
-}
 
 UNWATCHED static void before_load(const void *address, size_t bytes)
 {
@@ -165,50 +134,6 @@ static void reopen(struct step step)
         gt_reader_start_tape(reader);
 }
 
-static bool is_known(uint32_t op)
-{
-    return op < reader->header.layout.ops.capacity && times[op].kind;
-}
-
-static void check_records(const struct gt_harvest *harvest, const struct gt_record *records,
-                          uint32_t count)
-{
-    for (uint32_t i = 0; i < count; i++) {
-        struct gt_record record = records[i];
-        assert(record.type && record.type <= GT_RECORD_UNMAP && record.begin_ns <= record.end_ns);
-        if (record.type == GT_RECORD_LAUNCH)
-            assert(is_known(record.launch.op) && record.launch.parent <= harvest->parent_count);
-        else
-            assert(record.device < harvest->device_count);
-    }
-}
-
-/* What reader.h promises, and Python relies on. */
-static void check_harvest(const struct gt_harvest *harvest)
-{
-    static char text[GT_MAX_STRING_BYTES];
-    const struct gt_layout *layout = &reader->header.layout;
-    assert(harvest->op_count <= layout->ops.capacity);
-    for (uint32_t i = 0; i < harvest->op_count; i++) {
-        uint32_t index = harvest->ops[i].index;
-        struct gt_op op = harvest->ops[i].totals;
-        assert(op.kind && op.kind <= GT_OP_FILL && op.device < harvest->device_count);
-        if (!times[index].kind)
-            times[index] = (struct gt_op_time){op.kind, op.device, .sampled = !op.flags,
-                                               .first_namesake = index, .next_namesake = index};
-        gt_reader_string(reader, op.name, text);
-    }
-    for (uint32_t i = 0; i < harvest->counter_count; i++)
-        assert(is_known(harvest->counters[i].op));
-    for (uint32_t i = 0; i < harvest->device_count; i++) {
-        struct gt_suspects suspects = harvest->devices[i]->suspects;
-        for (uint32_t j = 0; j < suspects.count; j++)
-            assert(is_known(suspects.ops[j]));
-    }
-    check_records(harvest, harvest->records, harvest->record_count);
-    check_records(harvest, harvest->taped, harvest->taped_count);
-}
-
 static void estimate(const struct gt_harvest *harvest, struct step step)
 {
     static struct gt_work work[GT_MAX_OPS];
@@ -231,7 +156,7 @@ static void collect(struct step step)
     const struct gt_harvest *harvest = step.width & 8 ? NULL : gt_reader_harvest(reader);
     if (!harvest)
         return;
-    check_harvest(harvest);
+    check_harvest(reader, harvest, times);
     estimate(harvest, step);
     gt_reader_has_news(reader);
     gt_reader_flight(reader, harvest->device_count, step.width & 16, &flight);

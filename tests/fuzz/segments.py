@@ -58,7 +58,7 @@ def produced(directory):
 
 def hand_made(directory):
     """Has what only the vendors' hooks write: counters, fills and parents."""
-    with closing(HandMadeSegment(directory, lane_records=1024)) as segment:
+    with closing(HandMadeSegment(directory, lane_records=2048)) as segment:
         segment.header.source = segment.string(b"cuda")
         kernel, fill = segment.add_op(b"k"), segment.add_op(b"", c.GT_OP_FILL)
         node = segment.add_op(b"node", flags=c.GT_OP_IN_GRAPH)

@@ -1,22 +1,28 @@
 """Input past each limit of docs/input-limits.md is turned away in little memory and time."""
 
 import os
+import re
 import zlib
+from pathlib import Path
 
 import msgspec
 import pytest
 
+from telemetry import http_server
 from telemetry.collector import station
 from telemetry.collector.checkpoint import envelope
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.origin import read_pod
 from telemetry.collector.segment_file import SegmentFile
-from telemetry.config import load_settings
+from telemetry.config import file, load_settings, pod_file
 from telemetry.errors import RecordingError, SegmentError, SettingsError
 from telemetry.exporters.otlp.backlog import frames as spool_frames
+from telemetry.exporters.otlp.replies import MAX_REPLY_BYTES
 from telemetry.exporters.otlp.wire import Part
-from telemetry.exporters.recording import frames
+from telemetry.exporters.recording import frames, reader
 from telemetry.exporters.recording.encoder import opening
+from telemetry.inject.webhook import server
+from telemetry.native_hook.bindings import c
 from tests.fuzz import collecting
 from tests.fuzz.limits import MIB, capped
 from tests.recording.made import read_recording
@@ -162,3 +168,29 @@ def test_a_collector_turns_huge_requests_away_and_goes_on(tmp_path):
             assert await running.ask(station.STATUS_REQUEST)
 
     collecting.run(send)
+
+
+def test_the_manual_states_each_limit():
+    manual = (Path(__file__).parents[2] / "docs/input-limits.md").read_text()
+    rows = {row.split(" | ")[0][2:]: row.split(" | ")[1] for row in re.findall(r"\| .*", manual)}
+    limits = {
+        "A segment": [
+            *(c.GT_MAX_SEGMENT_BYTES, c.GT_MAX_OPS, c.GT_MAX_STRING_TABLE_BYTES),
+            *(c.GT_MAX_COUNTERS, c.GT_MAX_PARENTS, c.GT_MAX_QUEUES, c.GT_MAX_LANES),
+        ],
+        "The settings file": [file.MAX_FILE_BYTES, file._MAX_OPEN_BRACKETS],
+        "The same, expanded": [
+            *(frames._MAX_EXPANSION, frames.MAX_JSON_BYTES, reader._MAX_MARKS, frames.MAX_RECORDS)
+        ],
+        "A file of the spool": [spool_frames.MAX_FILE_BYTES],
+        "A request on the collector's socket": [station._MAX_REQUEST_BYTES],
+        "An HTTP request's line and headers": [http_server.MAX_REQUEST_BYTES],
+        "A backend's answer": [MAX_REPLY_BYTES],
+        "An admission review": [server.MAX_REVIEW_BYTES, server.MAX_REVIEW_MARKS],
+        "`pod.json`": [pod_file.MAX_BYTES],
+    }
+    units = {"": 1, " KiB": 1024, " MiB": MIB}
+    for name, values in limits.items():
+        found = re.findall(r"(\d[\d,]*)( [KM]iB)?", rows[name])
+        stated = [int(number.replace(",", "")) * units[unit] for number, unit in found]
+        assert stated[: len(values)] == values, name

@@ -4,6 +4,7 @@ import os
 import random
 import struct
 import subprocess
+from pathlib import Path
 
 from telemetry.native_hook import SOURCES
 from tests.fuzz import effort, segments
@@ -35,7 +36,7 @@ def random_script(rng):
 def test_the_reader_keeps_its_promises_whatever_a_segment_holds_or_becomes(
     tmp_path, sound_segments
 ):
-    sources = [__file__.replace("test_reader.py", "reader_fuzzer.c"), *SOURCES.glob("reader/*.c")]
+    sources = [*Path(__file__).parent.glob("*.c"), *SOURCES.glob("reader/*.c")]
     fuzzer = compile_c(tmp_path / "fuzzer", *_FLAGS, *sources, compiler="clang", package="clang")
     every = sound_segments + (segments.of_earlier_releases() if effort.SECONDS else [])
     seconds = -(-effort.SECONDS // len(every))
