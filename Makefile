@@ -39,7 +39,7 @@ native: .venv/.built
 # A suite whose tools could not be installed skips, and says why. In CI it fails.
 tools:
 	-tests/install-packages.sh gcc g++ binutils chromium musl-tools openssl spin tinyproxy-bin \
-		util-linux
+		util-linux clang libclang-rt-dev
 	-tests/rocm_sim/install.sh
 	-tests/testbed/install.sh
 	-tests/link/install.sh
