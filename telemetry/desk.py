@@ -16,10 +16,10 @@ from telemetry.collector.station import (
     STATUS_REQUEST,
 )
 from telemetry.events import Delivery
-from telemetry.exporters.activity import Activity, activities
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.prometheus.listener import url_of
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
+from telemetry.exporters.status.activity import Activity, activities
 
 
 @dataclass(frozen=True)

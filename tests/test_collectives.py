@@ -9,9 +9,10 @@ import pytest
 from msgspec.structs import replace
 
 from telemetry.events import OTHER, Work
+from telemetry.exporters.metrics.points import KERNEL_SLOTS, ProcessPoints
 from telemetry.exporters.otlp.encode_spans import encode_trace
-from telemetry.exporters.points import KERNEL_SLOTS, ProcessPoints
-from telemetry.exporters.traces import EveryEvent, Summaries
+from telemetry.exporters.traces import EveryEvent
+from telemetry.exporters.traces.summaries import Summaries
 from telemetry.names.collectives import PATTERNS, Collectives
 from tests.export import decode
 from tests.export.batches import SECOND, batch, device, launch, timed

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import trio
 
-from telemetry.cli.findings_log import FindingLog
+from telemetry.cli.display.findings_log import FindingLog
+from telemetry.cli.display.process_log import ProcessLog
+from telemetry.cli.display.wording import describe_delivery
 from telemetry.cli.options import directory_of, settings_from
-from telemetry.cli.process_log import ProcessLog
-from telemetry.cli.wording import describe_delivery
 from telemetry.collector.levels import exceeds
 from telemetry.collector.segment_file import allow_many_segments
 from telemetry.collector.station import take_station

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
+from telemetry.cli.display.progress import batches_with_progress
+from telemetry.cli.display.terminal import safe
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
 from telemetry.cli.output_file import spare_inputs
-from telemetry.cli.progress import batches_with_progress
-from telemetry.cli.terminal import safe
 from telemetry.collector.directory import with_its_runs
 from telemetry.collector.live import SHORT_ID
 from telemetry.collector.station import DUMP_REQUEST, ask, viewer_of

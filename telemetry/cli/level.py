@@ -12,8 +12,8 @@ from typing import cast, get_args
 
 import msgspec
 
+from telemetry.cli.display.terminal import Page
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
-from telemetry.cli.terminal import Page
 from telemetry.collector.level_change import Outcome, change_levels
 from telemetry.collector.levels import MAX_CHANGE_S
 from telemetry.collector.live import LiveProcess, choose, live_processes

@@ -8,8 +8,8 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+from telemetry.cli.display.terminal import Page, safe
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
-from telemetry.cli.terminal import Page, safe
 from telemetry.collector.live import choose, live_processes
 from telemetry.collector.thread_trace import protocol
 from telemetry.collector.thread_trace.capture import (

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from telemetry.events import Batch, Event, Launch, Parent
-from telemetry.exporters.fair_shares import water_level
 from telemetry.exporters.traces import EVENTS_PER_TRACE, Trace
+from telemetry.exporters.traces.fair_shares import water_level
 
 # At `spans: summary`. A process has a batch each second.
 CHILDREN_PER_BATCH = 1000

@@ -9,7 +9,7 @@ import trio
 
 from telemetry.events import DORMANT_INTERVAL_S, Batch, Delivery
 from telemetry.exporters import vitals
-from telemetry.exporters.points import Point
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.vitals import Vitals
 
 # No load delays every process's batch this long.

@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from telemetry.events import Delivery, SpanTotals
-from telemetry.exporters.instruments import Instrument
-from telemetry.exporters.points import Point
+from telemetry.exporters.metrics.instruments import Instrument
+from telemetry.exporters.metrics.points import Point
 
 
 class Vitals(Struct, frozen=True):

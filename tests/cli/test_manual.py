@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from telemetry.cli.main import build_parser
-from telemetry.cli.summary_notes import LOSS_CAUSES
+from telemetry.cli.summary.notes import LOSS_CAUSES
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = (DOCS / "commands.md").read_text()

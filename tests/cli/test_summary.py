@@ -7,8 +7,8 @@ import shlex
 import pytest
 from msgspec.structs import replace
 
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.summary.view import render_summary
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.native_hook.bindings import c
 from telemetry.wording import duration, percent, size

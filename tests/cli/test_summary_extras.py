@@ -6,8 +6,8 @@ import re
 import msgspec
 import pytest
 
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.summary.view import render_summary
 from telemetry.events import Work
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.native_hook.bindings import c

@@ -8,9 +8,9 @@ from contextlib import closing, nullcontext
 import pytest
 import trio
 
-from telemetry.cli.status_view import render_directory
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.status.view import render_directory
+from telemetry.cli.summary.view import render_summary
 from telemetry.collector.clock import boot_ns
 from telemetry.collector.gauges.nvidia_work import AtWork
 from telemetry.collector.gauges.poll import Poll
@@ -20,7 +20,7 @@ from telemetry.collector.sharing.outsiders import watch_outsiders
 from telemetry.collector.sharing.tenants import Spell, Tenants
 from telemetry.device_gauges import GpuGauges
 from telemetry.events import Sharing, Work
-from telemetry.exporters.points import ProcessPoints
+from telemetry.exporters.metrics.points import ProcessPoints
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.names import Demangler

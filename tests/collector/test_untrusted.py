@@ -12,15 +12,15 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.summary.view import render_summary
 from telemetry.config import Settings
 from telemetry.diagnosis import Diagnosis
 from telemetry.errors import SegmentError
 from telemetry.events import Work
 from telemetry.exporters.flight_recorder import moment_of, unfinished_in
+from telemetry.exporters.metrics.points import ProcessPoints
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
-from telemetry.exporters.points import ProcessPoints
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.native_hook.bindings import c, ffi
 from tests.support.commands import synth

@@ -2,7 +2,7 @@ import shutil
 
 import msgspec
 
-from telemetry.cli.wording import describe_delivery
+from telemetry.cli.display.wording import describe_delivery
 from telemetry.exporters.keeper import Forgetful
 from tests.delivery.rig import Backend, living
 from tests.export import decode

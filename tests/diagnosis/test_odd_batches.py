@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from telemetry import diagnosis
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.summary.view import render_summary
 from telemetry.config import Limits, Settings
 from telemetry.diagnosis.across_nodes import AcrossNodes
 from telemetry.events import Memory, Shortage

@@ -6,9 +6,9 @@ import logging
 import pytest
 
 from telemetry import diagnosis
-from telemetry.cli.findings_log import FindingLog
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.findings_log import FindingLog
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.summary.view import render_summary
 from telemetry.config import Settings
 from telemetry.exporters.summary import SummaryBuilder
 from telemetry.findings import Finding

@@ -5,8 +5,8 @@ import io
 import pytest
 from msgspec.structs import replace
 
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.summary.view import render_summary
 from telemetry.events import Sharing, Work
 from tests.diagnosis.paced import MIB, NCCL, Process, Run, work
 from tests.export.batches import SECOND

@@ -10,8 +10,8 @@ import pytest
 import trio
 
 from telemetry.collector.directory import segment_paths
-from telemetry.exporters.points import KERNEL_SLOTS
-from telemetry.exporters.traces import FAILED_ALLOCATIONS
+from telemetry.exporters.metrics.points import KERNEL_SLOTS
+from telemetry.exporters.traces.summaries import FAILED_ALLOCATIONS
 from telemetry.native_hook.bindings import c
 from tests.export.receiver import Reply
 from tests.rocm_sim import rig

@@ -74,7 +74,7 @@ async def test_totals_are_safe_only_after_an_outage_ends(receiver, caplog):
 
 
 async def test_a_series_is_not_evicted_before_the_backend_has_its_last_value(receiver, monkeypatch):
-    monkeypatch.setattr("telemetry.exporters.points.KERNEL_SLOTS", 1)
+    monkeypatch.setattr("telemetry.exporters.metrics.points.KERNEL_SLOTS", 1)
     receiver.script = [Reply(400)]
     async with exporting(receiver.url, GPUTAP_SPANS="off") as exporter:
         await exporter.send(batch(device(kernels={"a": timed(1, 1)})))

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from telemetry.events import Exponential, Histogram
-from telemetry.exporters import instruments
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
-from telemetry.exporters.points import Point
 from tests.export import decode
 from tests.export.batches import START_NS, batch, busy_device, exporting, launch, until
 from tests.export.receiver import Reply, from_json

@@ -11,9 +11,10 @@ import trio
 from msgspec.structs import replace
 
 from telemetry.events import AllocationError, Direction, MemoryKind
-from telemetry.exporters import instruments, visibility
+from telemetry.exporters import visibility
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.points import ProcessPoints
 from telemetry.exporters.otlp.encode_spans import encode_trace
-from telemetry.exporters.points import ProcessPoints
 from telemetry.native_hook.vocabulary import MEMORY_PROPERTIES
 from tests.export import decode
 from tests.export.batches import GPU, SECOND, batch, busy_device, exporting, until

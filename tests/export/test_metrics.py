@@ -3,9 +3,9 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportM
 from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
 
 from telemetry.events import Counter, Histogram, Memory, Work
+from telemetry.exporters.metrics.points import GRAPH_SLOTS, KERNEL_SLOTS, ProcessPoints
 from telemetry.exporters.otlp import wire
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
-from telemetry.exporters.points import GRAPH_SLOTS, KERNEL_SLOTS, ProcessPoints
 from tests.export import decode
 from tests.export.batches import GPU, SECOND, START_NS, batch, busy_device, device, timed
 

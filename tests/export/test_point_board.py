@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from telemetry.events import OTHER, Counter, Histogram, Memory
-from telemetry.exporters import instruments
-from telemetry.exporters.point_board import PointBoard
-from telemetry.exporters.points import KERNEL_SLOTS
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.point_board import PointBoard
+from telemetry.exporters.metrics.points import KERNEL_SLOTS
 from tests.export.batches import batch, busy_device, device, timed
 
 DURATIONS = Histogram(tuple(range(1, 16)), (1,) * 16, 100)

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from telemetry.events import OTHER, Counter, Work
-from telemetry.exporters.series import CounterSeries, SeriesBudget
+from telemetry.exporters.metrics.series import CounterSeries, SeriesBudget
 from tests.export.batches import timed
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from telemetry.config import Limits, Settings
 from telemetry.events import MemoryCall
-from telemetry.exporters.fair_shares import FairShares, water_level
 from telemetry.exporters.otlp.encode_spans import encode_trace
-from telemetry.exporters.span_budget import trace_maker
 from telemetry.exporters.traces import EveryEvent
+from telemetry.exporters.traces.fair_shares import FairShares, water_level
+from telemetry.exporters.traces.span_budget import trace_maker
 from tests.export import decode
 from tests.export.batches import GPU, SECOND, START_NS, batch, busy_device, launch
 

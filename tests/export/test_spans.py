@@ -8,7 +8,8 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Status
 from telemetry.events import Launch, MemoryCall, QueueCall, Work
 from telemetry.exporters.otlp import wire
 from telemetry.exporters.otlp.encode_spans import encode_trace, ids_of_child
-from telemetry.exporters.traces import EVENTS_PER_TRACE, EveryEvent, Summaries
+from telemetry.exporters.traces import EVENTS_PER_TRACE, EveryEvent
+from telemetry.exporters.traces.summaries import Summaries
 from telemetry.names import short_name
 from tests.export import decode
 from tests.export.batches import GPU, SECOND, START_NS, batch, busy_device, device, launch

@@ -12,9 +12,9 @@ from opentelemetry.proto.metrics.v1 import metrics_pb2
 from telemetry.config import Settings
 from telemetry.device_gauges import GpuGauges, HostGauges
 from telemetry.events import OTHER, Exponential, Histogram, Work
+from telemetry.exporters.metrics.point_board import PointBoard
+from telemetry.exporters.metrics.points import KERNEL_SLOTS
 from telemetry.exporters.otlp.process_metrics import ProcessMetrics
-from telemetry.exporters.point_board import PointBoard
-from telemetry.exporters.points import KERNEL_SLOTS
 from tests.export import decode
 from tests.export.batches import (
     GPU,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from telemetry.exporters.instruments import KERNEL_UNFINISHED_AGE
-from telemetry.exporters.points import ProcessPoints
+from telemetry.exporters.metrics.instruments import KERNEL_UNFINISHED_AGE
+from telemetry.exporters.metrics.points import ProcessPoints
 from tests.export.batches import SECOND, batch, device
 
 

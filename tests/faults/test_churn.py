@@ -20,7 +20,7 @@ from telemetry.collector.directory import segment_paths
 from telemetry.collector.station import take_station
 from telemetry.config import load_settings
 from telemetry.exporters import flight_recorder
-from telemetry.exporters.points import KERNEL_SLOTS
+from telemetry.exporters.metrics.points import KERNEL_SLOTS
 from telemetry.names import demangler
 from telemetry.service import Service
 from tests.export import decode

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import trio
 from trio.testing import MockClock
 
-from telemetry.cli.findings_log import FindingLog
+from telemetry.cli.display.findings_log import FindingLog
 from telemetry.collector.station import take_station
 from telemetry.config import Settings, Target
 from telemetry.service import Service

@@ -12,10 +12,10 @@ from telemetry.collector.checkpoint.saved import SavedHistogram
 from telemetry.config import load_settings
 from telemetry.errors import SettingsError
 from telemetry.events import Work
+from telemetry.exporters.metrics.series import SeriesBudget
 from telemetry.exporters.otlp.backlog import frames
 from telemetry.exporters.otlp.backlog.journal import Books, Journal
 from telemetry.exporters.otlp.wire import Part
-from telemetry.exporters.series import SeriesBudget
 from tests.export.batches import batch
 from tests.fuzz.commands import answered_with, refusal_of
 from tests.recording.made import write_recording

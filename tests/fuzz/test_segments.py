@@ -6,8 +6,8 @@ import io
 import msgspec
 import trio
 
-from telemetry.cli.summary_view import render_summary
-from telemetry.cli.terminal import Page
+from telemetry.cli.display.terminal import Page
+from telemetry.cli.summary.view import render_summary
 from telemetry.collector import station
 from telemetry.exporters.recording.encoder import Encoder, opening
 from telemetry.exporters.recording.frames import Start

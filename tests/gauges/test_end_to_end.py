@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from telemetry.device_gauges import Gauge, GpuGauges
-from telemetry.exporters.gauge_points import gauge_points
+from telemetry.exporters.metrics.gauge_points import gauge_points
 from tests.gauges.drivers import GIB, H100_ID
 from tests.testbed.backends import eventually, running_backends
 

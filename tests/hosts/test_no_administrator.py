@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from telemetry.cli import record_file
+from telemetry.cli.run import record_file
 from telemetry.config import Settings
 from telemetry.exporters.recording.reader import open_recording
 from telemetry.exporters.recording.recorder import Recorder

@@ -14,7 +14,7 @@ import gputap
 from telemetry import events
 from telemetry.cli import scenarios
 from telemetry.cli.main import build_parser
-from telemetry.cli.summary_notes import LOSS_CAUSES
+from telemetry.cli.summary.notes import LOSS_CAUSES
 from telemetry.collector.thread_trace.capture import Manifest
 from telemetry.config import Settings, Target, keys, load_settings
 from telemetry.exporters import visibility

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from telemetry.cli import progress, report
+from telemetry.cli import report
+from telemetry.cli.display import progress
 from telemetry.cli.main import build_parser
 from tests.recording.made import write_recording
 from tests.report.jobs import rank

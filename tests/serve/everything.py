@@ -7,9 +7,9 @@ import trio
 from telemetry.config import Settings
 from telemetry.device_gauges import Gauge, GpuGauges
 from telemetry.events import Delivery, SpanTotals
-from telemetry.exporters.gauge_points import gauge_points
 from telemetry.exporters.keeper import Forgetful
-from telemetry.exporters.points import ProcessPoints
+from telemetry.exporters.metrics.gauge_points import gauge_points
+from telemetry.exporters.metrics.points import ProcessPoints
 from telemetry.exporters.prometheus.shelf import Shelf
 from telemetry.exporters.self_watch import SelfWatch
 from tests.export.batches import GPU, batch, busy_device

@@ -8,7 +8,7 @@ import socket
 import pytest
 import trio
 
-from telemetry.exporters.points import KERNEL_SLOTS
+from telemetry.exporters.metrics.points import KERNEL_SLOTS
 from tests.export import decode
 from tests.export.batches import until
 from tests.export.receiver import Reply

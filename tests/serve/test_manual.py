@@ -7,7 +7,7 @@ from pathlib import Path
 from opentelemetry.semconv._incubating.metrics import otel_metrics, process_metrics
 
 from telemetry.exporters import vitals
-from telemetry.exporters.instruments import Instrument
+from telemetry.exporters.metrics.instruments import Instrument
 from telemetry.exporters.prometheus import names
 from tests.serve.everything import all_points, own_points
 from tests.testbed.prometheus import promtool

@@ -5,8 +5,8 @@ import time
 
 import trio
 
-from telemetry.exporters import instruments
-from telemetry.exporters.instruments import Instrument
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.instruments import Instrument
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
 from telemetry.exporters.prometheus import names
 from telemetry.exporters.prometheus.text import Source

@@ -7,9 +7,9 @@ import pytest
 import trio
 
 from telemetry.config import Settings
-from telemetry.exporters import instruments
 from telemetry.exporters.keeper import Forgetful
-from telemetry.exporters.points import Exemplar
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.points import Exemplar
 from telemetry.exporters.prometheus.listener import open_listener, url_of
 from telemetry.exporters.prometheus.pages import serve_pages
 from telemetry.exporters.prometheus.shelf import Shelf

@@ -11,7 +11,7 @@ from telemetry.config import Settings, Target
 from telemetry.device_gauges import GpuGauges, HostGauges
 from telemetry.exporters import vitals
 from telemetry.exporters.keeper import Forgetful
-from telemetry.exporters.points import KERNEL_SLOTS
+from telemetry.exporters.metrics.points import KERNEL_SLOTS
 from telemetry.exporters.prometheus.ended import PATIENCE_S, ROUND_S
 from telemetry.exporters.prometheus.shelf import Shelf
 from tests.export.batches import batch, device, timed

@@ -5,20 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from telemetry.cli.process_log import MOST_LINES, ProcessLog
+from telemetry.cli.display.process_log import MOST_LINES, ProcessLog
 from telemetry.collector.checkpoint.room import MAX_BYTES_OF_A_GUEST, GuestRoom
 from telemetry.collector.levels import OperatorLevels, Wish
 from telemetry.collector.origin import user_origin
 from telemetry.collector.quotas import MAX_PROCESSES, Quotas
 from telemetry.events import Process
-from telemetry.exporters import instruments
-from telemetry.exporters.fair_shares import FairShares
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.points import Point
+from telemetry.exporters.metrics.series_shares import SeriesShares
 from telemetry.exporters.otlp import ended_queue
 from telemetry.exporters.otlp.backlog.fair_queue import FairQueue
-from telemetry.exporters.points import Point
 from telemetry.exporters.prometheus.ended import EndedProcesses
 from telemetry.exporters.prometheus.text import Source
-from telemetry.exporters.series_shares import SeriesShares
+from telemetry.exporters.traces.fair_shares import FairShares
 
 
 def test_series_are_divided_between_tenants_before_processes():

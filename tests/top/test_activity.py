@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from telemetry.cli.top.frame import plain_frame
 from telemetry.cli.top.survey import Picture, Source
 from telemetry.events import Sharing, Work
-from telemetry.exporters.activity import Activity, activities
 from telemetry.exporters.status import StatusBoard
+from telemetry.exporters.status.activity import Activity, activities
 from tests.export.batches import batch, device
 from tests.top.workloads import row_of
 

@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 
+from telemetry.cli.display.terminal import Page, safe
 from telemetry.cli.doctor.amd import check_amd
 from telemetry.cli.doctor.check import Check, Outcome
 from telemetry.cli.doctor.directory import check_collector, check_directory
@@ -18,7 +19,6 @@ from telemetry.cli.doctor.hooks import check_hooks
 from telemetry.cli.doctor.nvidia import check_nvidia
 from telemetry.cli.doctor.settings import read_settings
 from telemetry.cli.options import directory_of, seconds_from
-from telemetry.cli.terminal import Page, safe
 from telemetry.config import Settings
 from telemetry.errors import GputapError
 from telemetry.wording import plural

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from telemetry.cli.display.wording import describe_delivery
 from telemetry.cli.doctor.check import Check
-from telemetry.cli.wording import describe_delivery
 from telemetry.collector.live import live_processes
 from telemetry.collector.station import STATUS_REQUEST, ask, viewer_of
 from telemetry.config import DEFAULT_DIR, Settings

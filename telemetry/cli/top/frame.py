@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from telemetry.cli.terminal import safe
+from telemetry.cli.display.terminal import safe
 from telemetry.cli.top.lines import MAX_WIDTH, fitted, spread, wrapped
 from telemetry.cli.top.panes import findings_of, findings_pane, kernel_pane
 from telemetry.cli.top.rows import Entry, Row, entries_of, key_of, most_telling

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from telemetry.cli.status_view import notes_on_process
-from telemetry.cli.summary_notes import mark_of
-from telemetry.cli.terminal import safe
+from telemetry.cli.display.terminal import safe
+from telemetry.cli.display.wording import UNKNOWN
+from telemetry.cli.status.view import notes_on_process
+from telemetry.cli.summary.notes import mark_of
 from telemetry.cli.top.lines import GAP, at_most, padded, wrapped
 from telemetry.cli.top.rows import Entry, Row, name_of
 from telemetry.cli.top.table import SEVERITY_STYLES, rate
-from telemetry.cli.wording import UNKNOWN
 from telemetry.events import Untraced
-from telemetry.exporters.activity import GpuActivity
 from telemetry.exporters.finding_rows import FindingRow
-from telemetry.exporters.summary_work import WorkRow
+from telemetry.exporters.status.activity import GpuActivity
+from telemetry.exporters.summary.work import WorkRow
 from telemetry.findings import title_of, worst_first
 from telemetry.names import short_name
 from telemetry.wording import duration, percent

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from telemetry.cli.terminal import safe
+from telemetry.cli.display.terminal import safe
 from telemetry.cli.top.survey import Picture
 from telemetry.events import Untraced
-from telemetry.exporters.activity import GpuActivity, ProcessActivity
 from telemetry.exporters.finding_rows import FindingRow
+from telemetry.exporters.status.activity import GpuActivity, ProcessActivity
 from telemetry.findings import worst_first
 
 _ID_TAIL = 6

@@ -18,8 +18,8 @@ from telemetry.collector.station import ACTIVITY_REQUEST, ask
 from telemetry.config import Settings
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import Untraced
-from telemetry.exporters.activity import Activity, ProcessActivity, activities
 from telemetry.exporters.status import StatusBoard
+from telemetry.exporters.status.activity import Activity, ProcessActivity, activities
 from telemetry.inject.census import Census
 from telemetry.names import Demangler
 

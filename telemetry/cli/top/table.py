@@ -5,10 +5,10 @@ from itertools import groupby
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from telemetry.cli.terminal import safe
+from telemetry.cli.display.terminal import safe
+from telemetry.cli.display.wording import UNKNOWN, busy
 from telemetry.cli.top.lines import GAP, Cell, cut, padded
 from telemetry.cli.top.rows import Entry, Row
-from telemetry.cli.wording import UNKNOWN, busy
 from telemetry.events import Untraced
 from telemetry.findings import title_of
 from telemetry.wording import size

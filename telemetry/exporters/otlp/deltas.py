@@ -4,9 +4,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from telemetry.events import Exponential, Histogram
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
 from telemetry.exporters.otlp.wire import Part
-from telemetry.exporters.points import Point
 
 # An interval has some length even if the wall clock was stepped back. Prometheus counts in these.
 _LEAST_INTERVAL_NS = 1_000_000

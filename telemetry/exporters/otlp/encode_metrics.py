@@ -11,11 +11,11 @@ from functools import lru_cache
 from msgspec import Struct
 
 from telemetry.events import Batch, Exponential, Histogram
-from telemetry.exporters.instruments import Instrument
+from telemetry.exporters.metrics.instruments import Instrument
+from telemetry.exporters.metrics.points import Exemplar, Point
 from telemetry.exporters.otlp import protobuf, wire
 from telemetry.exporters.otlp.protobuf import delimited, fixed64_tag, integer, text
 from telemetry.exporters.otlp.wire import INT64_MAX, Part, clamp
-from telemetry.exporters.points import Exemplar, Point
 
 # The SDKs' default, which backends take for granted.
 MAX_EXPONENTIAL_BUCKETS = 160

@@ -4,11 +4,12 @@ import heapq
 from collections.abc import Iterator
 
 from telemetry.events import Launch
-from telemetry.exporters import instruments
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.point_board import Sighting
+from telemetry.exporters.metrics.points import Exemplar
 from telemetry.exporters.otlp.encode_spans import ids_of_child
-from telemetry.exporters.point_board import Sighting
-from telemetry.exporters.points import Exemplar
-from telemetry.exporters.traces import SLOWEST, Trace
+from telemetry.exporters.traces import Trace
+from telemetry.exporters.traces.summaries import SLOWEST
 
 
 def exemplars_of(trace: Trace) -> Iterator[Sighting]:

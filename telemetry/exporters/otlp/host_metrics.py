@@ -4,12 +4,12 @@ from msgspec.structs import replace
 
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Delivery
-from telemetry.exporters.gauge_points import gauge_points
+from telemetry.exporters.metrics.gauge_points import gauge_points
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.otlp.deltas import Deltas
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
 from telemetry.exporters.otlp.endpoint import Endpoint
 from telemetry.exporters.otlp.wire import Part
-from telemetry.exporters.points import Point
 from telemetry.exporters.vitals import Vitals
 
 

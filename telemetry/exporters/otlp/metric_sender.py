@@ -12,13 +12,13 @@ from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
 from telemetry.exporters.finding_changes import FindingChanges
 from telemetry.exporters.keeper import Keeper
+from telemetry.exporters.metrics.point_board import PointBoard
 from telemetry.exporters.otlp.ended_queue import EndedQueue
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.exemplars import exemplars_of
 from telemetry.exporters.otlp.host_metrics import HostMetrics
 from telemetry.exporters.otlp.process_metrics import ProcessMetrics
 from telemetry.exporters.otlp.wire import LINGER_S, Part, pack
-from telemetry.exporters.point_board import PointBoard
 from telemetry.exporters.traces import Trace
 from telemetry.exporters.vitals import Vitals
 

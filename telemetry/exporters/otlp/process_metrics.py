@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from telemetry.config import Settings
 from telemetry.events import Batch
 from telemetry.exporters.keeper import Keeper
+from telemetry.exporters.metrics.point_board import PointBoard
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.otlp.deltas import Deltas
 from telemetry.exporters.otlp.encode_metrics import Origin, encode_points
 from telemetry.exporters.otlp.wire import Part
-from telemetry.exporters.point_board import PointBoard
-from telemetry.exporters.points import Point
 
 SERIES_PART, DELTAS_PART = "otlp.series.1", "otlp.deltas.1"
 

@@ -19,8 +19,8 @@ from telemetry.exporters.otlp.backlog.spool_folder import SpoolFolder
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.halving import halve
 from telemetry.exporters.otlp.wire import LINGER_S, Part
-from telemetry.exporters.span_budget import trace_maker
 from telemetry.exporters.traces import Trace
+from telemetry.exporters.traces.span_budget import trace_maker
 
 # Shares of the shutdown timeout. What is left after them is for telling the backend of the losses.
 _DONE_BY = 0.85

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import trio
 
-from telemetry.exporters.points import series_of
+from telemetry.exporters.metrics.points import series_of
 from telemetry.exporters.prometheus.text import Source
 
 # In this time, every scraper that comes once a minute or more often has come.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
-from telemetry.exporters.instruments import Instrument
+from telemetry.exporters.metrics.instruments import Instrument
 
 _UNIT_WORDS = {"s": "seconds", "By": "bytes", "W": "watts", "J": "joules", "Cel": "celsius"}
 _IDENTIFYING = ("service.namespace", "service.name", "service.instance.id")

@@ -2,8 +2,8 @@
 
 import trio
 
-from telemetry.exporters.point_board import PointBoard
-from telemetry.exporters.points import Point
+from telemetry.exporters.metrics.point_board import PointBoard
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.prometheus.ended import ROUND_S
 
 _SLOT_ATTRIBUTES = ("gputap.kernel.name", "gputap.graph.id")

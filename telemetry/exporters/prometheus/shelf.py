@@ -9,11 +9,12 @@ import trio
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch
-from telemetry.exporters import instruments, vitals
-from telemetry.exporters.gauge_points import gauge_points
+from telemetry.exporters import vitals
 from telemetry.exporters.keeper import Keeper
-from telemetry.exporters.point_board import PointBoard, Sighting
-from telemetry.exporters.points import Point
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.gauge_points import gauge_points
+from telemetry.exporters.metrics.point_board import PointBoard, Sighting
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.prometheus.ended import PATIENCE_S, EndedProcesses
 from telemetry.exporters.prometheus.running import RunningProcess
 from telemetry.exporters.prometheus.text import Source

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import Struct
 
 from telemetry.events import Histogram
-from telemetry.exporters.instruments import Instrument
-from telemetry.exporters.points import Point
+from telemetry.exporters.metrics.instruments import Instrument
+from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.prometheus import names
 
 TEXT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection
 
-from telemetry.cli.process_log import ProcessLog
+from telemetry.cli.display.process_log import ProcessLog
 from telemetry.events import Batch
 from telemetry.exporters.finding_changes import FindingChanges
 from telemetry.findings import FindingKind, title_of

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Self
 
-from telemetry.cli.terminal import safe
+from telemetry.cli.display.terminal import safe
 from telemetry.events import Batch
 from telemetry.exporters.recording.reader import Recording
 

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from telemetry.cli.summary_pace import notes_on_time
-from telemetry.cli.wording import (
+from telemetry.cli.display.wording import (
     AT_LEAST,
     AT_MOST,
     ESTIMATED,
@@ -13,8 +12,9 @@ from telemetry.cli.wording import (
     describe_untraced,
     is_incomplete,
 )
+from telemetry.cli.summary.pace import notes_on_time
 from telemetry.exporters.summary import Summary
-from telemetry.exporters.summary_work import UnfinishedRow, WorkRow, together
+from telemetry.exporters.summary.work import UnfinishedRow, WorkRow, together
 from telemetry.names import short_name
 from telemetry.wording import duration, plural
 

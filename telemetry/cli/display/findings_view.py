@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from telemetry.cli.terminal import Page, safe
+from telemetry.cli.display.terminal import Page, safe
 from telemetry.exporters.finding_rows import FindingRow
 from telemetry.findings import FindingKind, title_of
 from telemetry.wording import duration, first_few

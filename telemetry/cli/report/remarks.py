@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from telemetry.cli.summary_pace import VERDICT_TITLES
+from telemetry.cli.summary.pace import VERDICT_TITLES
 from telemetry.exporters.finding_rows import FindingRow
 from telemetry.exporters.report.content import Remark
 from telemetry.exporters.summary import Summary

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from telemetry.cli.report_remarks import remarks_on
-from telemetry.cli.report_tables import tables_of
-from telemetry.cli.summary_notes import notes_on
-from telemetry.cli.summary_pace import named_phases, notes_on_time, split_cells
-from telemetry.cli.wording import busy
+from telemetry.cli.display.wording import busy
+from telemetry.cli.report.remarks import remarks_on
+from telemetry.cli.report.tables import tables_of
+from telemetry.cli.summary.notes import notes_on
+from telemetry.cli.summary.pace import named_phases, notes_on_time, split_cells
 from telemetry.events import OTHER, Process
 from telemetry.exporters.recording.reader import Recording
 from telemetry.exporters.recording.recorder import NOT_RECORDED

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import UNKNOWN
+from telemetry.cli.display.terminal import Page, safe
+from telemetry.cli.display.wording import UNKNOWN
 from telemetry.exporters.recording.comparison import Comparison, Doubt, Row, Side
 from telemetry.wording import duration, percent
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 import trio
 
+from telemetry.cli.display.terminal import Page, safe
 from telemetry.cli.options import readable_directory_of, settings_from
-from telemetry.cli.status_view import render_directory, render_untraced
-from telemetry.cli.terminal import Page, safe
+from telemetry.cli.status.view import render_directory, render_untraced
 from telemetry.collector.directory import segment_paths, with_its_runs
 from telemetry.collector.peek import peek
 from telemetry.collector.station import STATUS_REQUEST, ask

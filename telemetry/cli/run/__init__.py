@@ -13,13 +13,13 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from telemetry.cli.child import Child, child_with_our_signals, end_as, original_environment
+from telemetry.cli.display.findings_log import FindingLog
+from telemetry.cli.display.wording import describe_untraced
 from telemetry.cli.env import loadable_libraries
-from telemetry.cli.findings_log import FindingLog
 from telemetry.cli.options import directory_of, settings_from
-from telemetry.cli.record_file import recorder_for
-from telemetry.cli.summary_file import check_writable, write_summary
-from telemetry.cli.wording import describe_untraced
+from telemetry.cli.run.child import Child, child_with_our_signals, end_as, original_environment
+from telemetry.cli.run.record_file import recorder_for
+from telemetry.cli.summary.file import check_writable, write_summary
 from telemetry.collector.directory import own_folder, private_directory
 from telemetry.collector.station import take_station
 from telemetry.config import Settings
@@ -86,7 +86,7 @@ async def _trace_and_report(
         if summary_file:
             write_summary(summary_file, summary)
         if not summary.untraced_because:
-            from telemetry.cli.summary_view import print_summary  # Not before the command starts.
+            from telemetry.cli.summary.view import print_summary  # Not before the command starts.
 
             print_summary(summary, title)
         if recorder:

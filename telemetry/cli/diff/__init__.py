@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from telemetry.cli.diff_view import render_comparison
-from telemetry.cli.progress import batches_with_progress
-from telemetry.cli.terminal import Page
+from telemetry.cli.diff.view import render_comparison
+from telemetry.cli.display.progress import batches_with_progress
+from telemetry.cli.display.terminal import Page
 from telemetry.errors import GputapError, RecordingError, SettingsError
 from telemetry.exporters.recording.comparison import Comparison, compare
 from telemetry.exporters.recording.profile import Profile

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import get_args
 
 from telemetry.events import Batch, Device, Histogram, Work
-from telemetry.exporters import instruments, visibility
-from telemetry.exporters.instruments import Instrument
+from telemetry.exporters import visibility
+from telemetry.exporters.metrics import instruments
+from telemetry.exporters.metrics.instruments import Instrument
 from telemetry.findings import GRAVITY
 
 Attributes = Mapping[str, str | bool]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from telemetry.device_gauges import Gauge, GpuGauges
-from telemetry.exporters.instruments import Instrument
-from telemetry.exporters.points import Point
+from telemetry.exporters.metrics.instruments import Instrument
+from telemetry.exporters.metrics.points import Point
 
 
 def _share(name: str, description: str) -> Instrument:

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from telemetry.config.model import Profile
 from telemetry.events import Batch, Histogram
-from telemetry.exporters.instruments import Instrument
-from telemetry.exporters.points import Demand, Exemplar, Point, ProcessPoints
-from telemetry.exporters.series_shares import SeriesShares
+from telemetry.exporters.metrics.instruments import Instrument
+from telemetry.exporters.metrics.points import Demand, Exemplar, Point, ProcessPoints
+from telemetry.exporters.metrics.series_shares import SeriesShares
 
 STATE_VERSION = 1
 

@@ -5,8 +5,8 @@ from itertools import islice
 
 from rich.cells import cell_len
 
-from telemetry.cli.terminal import Page
-from telemetry.exporters.summary_work import CounterRow
+from telemetry.cli.display.terminal import Page
+from telemetry.exporters.summary.work import CounterRow
 from telemetry.names import short_name
 
 _WIDEST_HEADING = 30

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
-from telemetry.cli.summary_notes import mark_of
-from telemetry.cli.summary_pace import rank_cells
-from telemetry.cli.summary_view import size_cell, time_cell, wholes_s, work_cells
-from telemetry.cli.wording import AT_LEAST, AT_MOST, ESTIMATED, UNKNOWN, busy
+from telemetry.cli.display.wording import AT_LEAST, AT_MOST, ESTIMATED, UNKNOWN, busy
+from telemetry.cli.summary.notes import mark_of
+from telemetry.cli.summary.pace import rank_cells
+from telemetry.cli.summary.view import size_cell, time_cell, wholes_s, work_cells
 from telemetry.events import WorkKind
 from telemetry.exporters.report.content import Cell, Row, Table
 from telemetry.exporters.report.timeline import Names
 from telemetry.exporters.summary import Summary
-from telemetry.exporters.summary_gpus import GpuRow
-from telemetry.exporters.summary_work import WorkRow, together
+from telemetry.exporters.summary.gpus import GpuRow
+from telemetry.exporters.summary.work import WorkRow, together
 from telemetry.names import short_name
 from telemetry.pace.ranks import RankRow
 from telemetry.wording import duration, size

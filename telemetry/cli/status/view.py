@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from telemetry.cli.findings_view import render_findings
-from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import UNKNOWN, busy, describe_delivery
+from telemetry.cli.display.findings_view import render_findings
+from telemetry.cli.display.terminal import Page, safe
+from telemetry.cli.display.wording import UNKNOWN, busy, describe_delivery
 from telemetry.events import Untraced
 from telemetry.exporters.status import DirectoryStatus, GpuStatus, ProcessStatus
 from telemetry.names import short_name

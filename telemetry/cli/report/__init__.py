@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from telemetry.cli.display.progress import Progress
 from telemetry.cli.options import settings_from
 from telemetry.cli.output_file import spare_inputs
-from telemetry.cli.progress import Progress
-from telemetry.cli.report_content import content_of
+from telemetry.cli.report.content import content_of
 from telemetry.config import Settings
 from telemetry.diagnosis.across_nodes import AcrossNodes
 from telemetry.errors import RecordingError, SettingsError

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from telemetry.config import Settings
 from telemetry.events import Batch, Event, MemoryCall
 from telemetry.exporters import children
-from telemetry.exporters.fair_shares import FairShares
-from telemetry.exporters.traces import EveryEvent, Summaries, Trace, TraceMaker
+from telemetry.exporters.traces import EveryEvent, Trace, TraceMaker
+from telemetry.exporters.traces.fair_shares import FairShares
+from telemetry.exporters.traces.summaries import Summaries
 
 # Is given the instance id, the cause, the number of spans, and how many of those are roots.
 OnShed = Callable[[str, str, int, int], None]

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from telemetry.events import Batch, Device, Work
 from telemetry.exporters.status import GpuStatus, ProcessStatus, StatusBoard, process_status
-from telemetry.exporters.summary_work import WorkRow, together, work_rows
+from telemetry.exporters.summary.work import WorkRow, together, work_rows
 from telemetry.exporters.visibility import sees_kernels
 from telemetry.pace.ranks import rank_of
 

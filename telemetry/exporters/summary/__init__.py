@@ -7,8 +7,8 @@ from msgspec import Struct
 from telemetry import events
 from telemetry.events import Batch, Delivery, Device, HookState, Level, MemoryKind, Untraced, Work
 from telemetry.exporters.finding_rows import FindingHistory, FindingRow
-from telemetry.exporters.summary_gpus import GpuRow, Stay, gpu_row, stay_of
-from telemetry.exporters.summary_work import (
+from telemetry.exporters.summary.gpus import GpuRow, Stay, gpu_row, stay_of
+from telemetry.exporters.summary.work import (
     CounterRow,
     UnfinishedRow,
     WorkRow,

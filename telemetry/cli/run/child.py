@@ -11,7 +11,7 @@ from pathlib import Path
 
 import trio
 
-from telemetry.cli.witness import Witness
+from telemetry.cli.run.witness import Witness
 from telemetry.errors import CommandError
 
 # Those that would end us, other than for a fault of our own.

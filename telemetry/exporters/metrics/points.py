@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct, field
 
 from telemetry.events import Batch, Device, Histogram
-from telemetry.exporters import fixed_series, instruments, visibility
-from telemetry.exporters.fixed_series import Attributes, Reading, seconds
-from telemetry.exporters.instruments import Instrument
-from telemetry.exporters.series import CounterSeries, SeriesBudget
-from telemetry.exporters.unfinished import UnfinishedSeries
+from telemetry.exporters import visibility
+from telemetry.exporters.metrics import fixed_series, instruments
+from telemetry.exporters.metrics.fixed_series import Attributes, Reading, seconds
+from telemetry.exporters.metrics.instruments import Instrument
+from telemetry.exporters.metrics.series import CounterSeries, SeriesBudget
+from telemetry.exporters.metrics.unfinished import UnfinishedSeries
 
 __all__ = ["GRAPH_SLOTS", "KERNEL_SLOTS", "Attributes", "Exemplar", "Point", "ProcessPoints"]
 

@@ -3,14 +3,14 @@
 import sys
 from contextlib import suppress
 
-from telemetry.cli.summary_counters import counter_tables
-from telemetry.cli.summary_notes import mark_of, notes_on
-from telemetry.cli.summary_pace import findings_and_verdict, rank_tables, time_table
-from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import UNKNOWN, busy
+from telemetry.cli.display.terminal import Page, safe
+from telemetry.cli.display.wording import UNKNOWN, busy
+from telemetry.cli.summary.counters import counter_tables
+from telemetry.cli.summary.notes import mark_of, notes_on
+from telemetry.cli.summary.pace import findings_and_verdict, rank_tables, time_table
 from telemetry.exporters.summary import Summary
-from telemetry.exporters.summary_gpus import GpuRow
-from telemetry.exporters.summary_work import WorkRow, together
+from telemetry.exporters.summary.gpus import GpuRow
+from telemetry.exporters.summary.work import WorkRow, together
 from telemetry.wording import duration, percent, plural, size
 
 _TOP_KERNELS, _TOP_GRAPHS = 10, 5

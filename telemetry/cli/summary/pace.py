@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from telemetry.cli.findings_view import render_findings
-from telemetry.cli.terminal import Page, safe
-from telemetry.cli.wording import AT_LEAST, ESTIMATED, UNKNOWN
+from telemetry.cli.display.findings_view import render_findings
+from telemetry.cli.display.terminal import Page, safe
+from telemetry.cli.display.wording import AT_LEAST, ESTIMATED, UNKNOWN
 from telemetry.exporters.summary import Summary
 from telemetry.pace.account import TimeUse
 from telemetry.pace.ranks import RankRow

@@ -1,0 +1,1 @@
+"""What several commands show alike, on a terminal or in a log."""
