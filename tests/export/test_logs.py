@@ -127,6 +127,23 @@ async def test_a_backend_that_never_took_logs_does_not_look_failing(
     assert [*out.delivery.requests] == ["metrics"]
 
 
+async def test_logs_have_as_long_at_the_exit_as_the_other_signals_take(
+    receiver, monkeypatch, nursery
+):
+    async def recover():
+        await until(lambda: sum(request.signal == "logs" for request in receiver.requests) > 1)
+        receiver.default["logs"] = Reply()
+        await until(lambda: out.delivery.logs_sent == 2)
+        receiver.default["metrics"] = Reply()
+
+    monkeypatch.setattr(log_sender, "TRIAL_GRACE_S", 0)
+    receiver.default = dict.fromkeys(("metrics", "logs"), Reply(503))
+    async with exporting(receiver.url, GPUTAP_SHUTDOWN_TIMEOUT_S="600", **ONLY_METRICS) as out:
+        await out.send(batch(busy_device(), ended=True))
+        nursery.start_soon(recover)
+    assert out.delivery.logs_sent == 2
+
+
 async def test_such_a_backend_is_tried_again_later_and_then_held_to_account(receiver, mock_clock):
     mock_clock.rate = 1
     variables = ONLY_METRICS | {"OTEL_EXPORTER_OTLP_TIMEOUT": "0"}

@@ -102,38 +102,42 @@ async def export_otlp(
         spans_done.set()
     origins = []
     async with batches, trio.open_nursery() as nursery:
-        if target := settings.metrics:
-            metrics = MetricSender(settings, delivery, keeper, release, await_spans)
-            nursery.start_soon(send, "metrics", target, send_metrics)
-            if vitals:
-                nursery.start_soon(_feed_vitals, metrics, vitals, target.interval_s, closing)
-            origins.append(target.origin)
-        if spans and (target := settings.traces):
-            nursery.start_soon(send, "spans", target, send_spans)
-            origins.append(target.origin)
-        if target := settings.logs:
-            logs = LogSender(target, settings.log_limits, delivery, health)
-            nursery.start_soon(send, "logs", target, logs.run)
-            origins += [] if target.implied else [target.origin]
-        # Metrics first, so that they know a process before they hear of its lost spans.
-        senders = [sender for sender in (metrics, spans, logs) if sender]
-        delivery.destination = " and ".join(dict.fromkeys(origins))
-        task_status.started()
+        async with trio.open_nursery() as others:
+            if target := settings.metrics:
+                metrics = MetricSender(settings, delivery, keeper, release, await_spans)
+                others.start_soon(send, "metrics", target, send_metrics)
+                if vitals:
+                    nursery.start_soon(_feed_vitals, metrics, vitals, target.interval_s, closing)
+                origins.append(target.origin)
+            if spans and (target := settings.traces):
+                others.start_soon(send, "spans", target, send_spans)
+                origins.append(target.origin)
+            if target := settings.logs:
+                logs = LogSender(target, settings.log_limits, delivery, health)
+                nursery.start_soon(send, "logs", target, logs.run)
+                origins += [] if target.implied else [target.origin]
+            # Metrics first, so that they know a process before they hear of its lost spans.
+            senders = [sender for sender in (metrics, spans, logs) if sender]
+            delivery.destination = " and ".join(dict.fromkeys(origins))
+            task_status.started()
 
-        async for batch in batches:
-            if isinstance(batch, HostGauges):
-                if metrics:
-                    metrics.put_gauges(batch)
-                continue
+            async for batch in batches:
+                if isinstance(batch, HostGauges):
+                    if metrics:
+                        metrics.put_gauges(batch)
+                    continue
+                for sender in senders:
+                    sender.put(batch)
+                if batch.ended and not metrics:
+                    release(batch.process.instance_id)
+
+            nursery.cancel_scope.relative_deadline = settings.shutdown_timeout_s - _CLOSING_S
+            closing.set()
             for sender in senders:
-                sender.put(batch)
-            if batch.ended and not metrics:
-                release(batch.process.instance_id)
-
-        nursery.cancel_scope.relative_deadline = settings.shutdown_timeout_s - _CLOSING_S
-        closing.set()
-        for sender in senders:
-            sender.close()
+                sender.close()
+        # Not sooner: where every signal is slow, logs would be given up without a word.
+        if logs:
+            logs.hurry()
 
 
 async def _feed_vitals(

@@ -17,7 +17,7 @@ from telemetry.exporters.otlp.wire import Part
 QUEUE_RECORDS = 2048
 BATCH_RECORDS = 512
 # These two are for a backend on trial: how long it is left alone after a refusal, and how long it
-# may hold up the exit.
+# may hold up the exit once the other signals are done.
 REST_S = 600
 TRIAL_GRACE_S = 1.0
 
@@ -59,9 +59,12 @@ class LogSender:
     def close(self) -> None:
         """`run` returns once all records are sent."""
         self._closed = True
+        self._sleeper.unpark_all()
+
+    def hurry(self) -> None:
+        """Nothing else holds up the exit."""
         if self._is_on_trial():
             self._running.deadline = trio.current_time() + TRIAL_GRACE_S
-        self._sleeper.unpark_all()
 
     async def run(self, endpoint: Endpoint) -> None:
         """However it ends, records that it did not get to are counted as lost."""
