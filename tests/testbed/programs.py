@@ -1,10 +1,11 @@
 """Starts the test bed's programs on loopback, and waits for them."""
 
+import atexit
 import os
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
@@ -35,9 +36,8 @@ def get(url, **query):
 
 
 def free_addresses(count):
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [f"127.0.0.1:{listener.getsockname()[1]}" for listener in held]
+    """Each refuses connections until a server takes it, and is given to nobody else meanwhile."""
+    return [_reserve() for _ in range(count)]
 
 
 @contextmanager
@@ -61,6 +61,15 @@ def running(program, arguments, directory, addresses, environment=None):
     finally:
         process.kill()
         process.wait()
+
+
+def _reserve():
+    """Linux gives a bound port to no one by chance, but a server with SO_REUSEADDR may ask."""
+    held = socket.socket()
+    atexit.register(held.close)
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    held.bind(("127.0.0.1", 0))
+    return f"127.0.0.1:{held.getsockname()[1]}"
 
 
 def _accepts(address):
