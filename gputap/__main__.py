@@ -1,5 +1,6 @@
 """The `gputap` command."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -12,7 +13,9 @@ def main() -> int:
     del sys.path[0]
     from telemetry.cli.main import run_command_line
 
-    return run_command_line(sys.argv[1:])
+    status = run_command_line(sys.argv[1:])
+    gc.freeze()  # Or Python takes every module apart, which is an eighth of a short command.
+    return status
 
 
 if __name__ == "__main__":
