@@ -30,4 +30,5 @@ def test_the_tables_defaults_are_the_charts():
 def test_chart_image_and_manual_are_of_this_release():
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["version"] == chart["appVersion"] == __version__
-    assert set(re.findall(r"example.com/gputap:(\S+)", MANUAL)) == {__version__}
+    pages = MANUAL + (CHART.parents[1] / "README.md").read_text()
+    assert set(re.findall(r"example.com/gputap:(\S+)", pages)) == {__version__}
