@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from telemetry.cli.main import build_parser
+from telemetry.cli.parser import build_parser
 from telemetry.cli.summary.notes import LOSS_CAUSES
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import trio
 
-from telemetry.cli.main import build_parser
+from telemetry.cli.parser import build_parser
 from telemetry.collector.station import answer_requests, take_station
 from telemetry.errors import GputapError
 

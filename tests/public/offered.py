@@ -13,7 +13,7 @@ from msgspec import inspect
 import gputap
 from telemetry import events
 from telemetry.cli import scenarios
-from telemetry.cli.main import build_parser
+from telemetry.cli.parser import build_parser
 from telemetry.cli.summary.notes import LOSS_CAUSES
 from telemetry.collector.thread_trace.capture import Manifest
 from telemetry.config import Settings, Target, keys, load_settings

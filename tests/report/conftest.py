@@ -1,7 +1,7 @@
 import pytest
 
 from telemetry.cli import report as command
-from telemetry.cli.main import build_parser
+from telemetry.cli.parser import build_parser
 from tests.recording.made import write_recording
 from tests.report.browser import chromium, wait_until_shown
 from tests.support import needs

@@ -7,7 +7,7 @@ import pytest
 
 from telemetry.cli import report
 from telemetry.cli.display import progress
-from telemetry.cli.main import build_parser
+from telemetry.cli.parser import build_parser
 from tests.recording.made import write_recording
 from tests.report.jobs import rank
 
