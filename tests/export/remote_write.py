@@ -8,7 +8,7 @@ import struct
 from itertools import pairwise
 from urllib.request import ProxyHandler, Request, build_opener
 
-from telemetry.exporters.otlp.protobuf import delimited, fixed64_tag, integer, text, varint
+from telemetry.protobuf import delimited, fixed64_tag, integer, text, varint
 
 
 def write_histogram(prometheus, name, point):

@@ -3,14 +3,12 @@
 import struct
 from itertools import islice
 
+from telemetry import protobuf
 from telemetry.config import Limits
 from telemetry.exporters.notices import Notice
-from telemetry.exporters.otlp import protobuf, wire
+from telemetry.exporters.otlp import key_values, wire
 from telemetry.exporters.otlp.wire import Part, clamp
 
-_SCOPE = protobuf.delimited(
-    1, protobuf.text(1, wire.SCOPE_NAME) + protobuf.text(2, wire.SCOPE_VERSION)
-)
 _SEVERITY_NUMBERS = {"INFO": 9, "WARN": 13, "ERROR": 17}
 
 
@@ -25,14 +23,14 @@ def encode_notice(notice: Notice, observed_ns: int, limits: Limits) -> Part:
             protobuf.integer(2, _SEVERITY_NUMBERS[notice.severity]),
             protobuf.text(3, notice.severity),
             protobuf.delimited(5, protobuf.text(1, notice.message)),
-            protobuf.attributes(6, attributes),
+            key_values.attributes(6, attributes),
             protobuf.integer(7, len(notice.attributes) - len(attributes)),
             _instant(11, observed_ns),
             protobuf.text(12, notice.event),
         )
     )
-    resource = protobuf.delimited(1, protobuf.attributes(1, notice.process.resource))
-    scope_logs = protobuf.delimited(2, _SCOPE + protobuf.delimited(2, record))
+    resource = protobuf.delimited(1, key_values.attributes(1, notice.process.resource))
+    scope_logs = protobuf.delimited(2, wire.SCOPE + protobuf.delimited(2, record))
     return Part(notice.process.instance_id, 1, protobuf.delimited(1, resource + scope_logs))
 
 

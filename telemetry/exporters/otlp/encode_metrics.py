@@ -13,14 +13,13 @@ from msgspec import Struct
 from telemetry.events import Batch, Exponential, Histogram
 from telemetry.exporters.metrics.instruments import Instrument
 from telemetry.exporters.metrics.points import Exemplar, Point
-from telemetry.exporters.otlp import protobuf, wire
-from telemetry.exporters.otlp.protobuf import delimited, fixed64_tag, integer, text
+from telemetry.exporters.otlp import key_values, wire
 from telemetry.exporters.otlp.wire import INT64_MAX, Part, clamp
+from telemetry.protobuf import delimited, fixed64_tag, integer, text, varint
 
 # The SDKs' default, which backends take for granted.
 MAX_EXPONENTIAL_BUCKETS = 160
 
-_SCOPE = delimited(1, text(1, wire.SCOPE_NAME) + text(2, wire.SCOPE_VERSION))
 _DELTA, _CUMULATIVE = 1, 2
 _FIXED, _DOUBLE = struct.Struct("<cQ"), struct.Struct("<cd")
 _TAGS = [fixed64_tag(field) for field in range(8)]
@@ -73,8 +72,8 @@ def _request(origin: Origin, points: list[Point], delta: bool, exponential: bool
             fields += _attributes(7, point) + _DOUBLE.pack(_TAGS[4], value)
         encoded[point.instrument, fine is not None].append(delimited(1, fields))
     metrics = b"".join(_metric(*kind, b"".join(own), delta) for kind, own in encoded.items())
-    resource = delimited(1, protobuf.attributes(1, origin.resource))
-    return delimited(1, resource + delimited(2, _SCOPE + metrics))
+    resource = delimited(1, key_values.attributes(1, origin.resource))
+    return delimited(1, resource + delimited(2, wire.SCOPE + metrics))
 
 
 def _metric(instrument: Instrument, exponential: bool, points: bytes, delta: bool) -> bytes:
@@ -95,7 +94,7 @@ def _attributes(field: int, point: Point) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _attribute(field: int, key: str, value: str | bool) -> bytes:
-    return protobuf.attribute(field, key, value)
+    return key_values.attribute(field, key, value)
 
 
 def _count_and_sum(count: int, sum_ns: float) -> bytes:
@@ -125,7 +124,7 @@ def _exponential(histogram: Exponential) -> bytes:
     most = INT64_MAX // (MAX_EXPONENTIAL_BUCKETS + 1)
     counts = [min(joined[index], most) for index in range(first >> steps, (last >> steps) + 1)]
     zeros = min(histogram.zeros, most)
-    buckets = _signed(1, first >> steps) + delimited(2, b"".join(map(protobuf.varint, counts)))
+    buckets = _signed(1, first >> steps) + delimited(2, b"".join(map(varint, counts)))
     return (
         _count_and_sum(zeros + sum(counts), histogram.sum_ns)
         + _signed(6, histogram.scale - steps)

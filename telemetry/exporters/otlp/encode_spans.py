@@ -10,16 +10,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 
+from telemetry import protobuf
 from telemetry.config import Limits
 from telemetry.events import Event, Launch, MemoryCall
-from telemetry.exporters.otlp import protobuf, span_fields, wire
+from telemetry.exporters.otlp import key_values, span_fields, wire
 from telemetry.exporters.otlp.wire import INT64_MAX, Part, clamp
 from telemetry.exporters.traces import Trace
 from telemetry.native_hook.span_writer import VALUES, form_of, span_id, write_spans
 
-_SCOPE = protobuf.delimited(
-    1, protobuf.text(1, wire.SCOPE_NAME) + protobuf.text(2, wire.SCOPE_VERSION)
-)
 _START, _END = protobuf.fixed64_tag(7), protobuf.fixed64_tag(8)
 
 # A form may be as long as a name, so their bytes are bounded as well as their number.
@@ -53,7 +51,7 @@ def encode_trace(trace: Trace) -> Part:
         clamp(trace.parent.launches) if trace.parent else 0,
         (clamp(first_ns), clamp(last_ns)),
     )
-    spans = _SCOPE
+    spans = wire.SCOPE
     if not trace.parent:
         root = span_fields.root(trace) + protobuf.delimited(1, trace_id)
         root += protobuf.delimited(2, root_id)
@@ -118,4 +116,4 @@ def _seed(instance_id: str) -> int:
 
 @lru_cache(maxsize=256)
 def _resource(*attributes: tuple[str, str | int]) -> bytes:
-    return protobuf.delimited(1, protobuf.attributes(1, dict(attributes)))
+    return protobuf.delimited(1, key_values.attributes(1, dict(attributes)))

@@ -5,9 +5,10 @@ Weights, sizes and a parent's count keep changing, so they are left blank.
 
 from functools import lru_cache
 
+from telemetry import protobuf
 from telemetry.config import Limits
 from telemetry.events import Launch, MemoryCall, Parent, QueueCall
-from telemetry.exporters.otlp import protobuf
+from telemetry.exporters.otlp import key_values
 from telemetry.exporters.traces import Trace
 from telemetry.names import short_name
 from telemetry.native_hook.span_writer import Blank, Piece
@@ -62,10 +63,10 @@ def launch(
 
 def call(event: MemoryCall | QueueCall, limits: Limits) -> list[Piece]:
     if isinstance(event, QueueCall):
-        queue: protobuf.Attributes = {"hw.id": event.device_id, "gputap.queue.id": event.queue}
+        queue: key_values.Attributes = {"hw.id": event.device_id, "gputap.queue.id": event.queue}
         return _named(f"{event.action} queue", queue, limits)
     has_size = event.bytes or event.action in ("alloc", "free")
-    memory: protobuf.Attributes = {
+    memory: key_values.Attributes = {
         "hw.id": event.device_id,
         "gputap.memory.kind": event.kind,
         "gputap.memory.size": Blank.SIZE if has_size else "",
@@ -75,7 +76,7 @@ def call(event: MemoryCall | QueueCall, limits: Limits) -> list[Piece]:
     return _named(f"{event.action} {event.kind}", memory, limits)
 
 
-def _named(name: str, attributes: protobuf.Attributes, limits: Limits) -> list[Piece]:
+def _named(name: str, attributes: key_values.Attributes, limits: Limits) -> list[Piece]:
     """An empty string stands for an attribute that does not apply. Those beyond the limit on
     their number are dropped from the end.
     """
@@ -103,4 +104,4 @@ def _name(name: str) -> bytes:
 # Typed, or True would be taken for 1.
 @lru_cache(maxsize=2048, typed=True)
 def _attribute(key: str, value: str | float, length: int | None) -> bytes:
-    return protobuf.attribute(9, key, value[:length] if isinstance(value, str) else value)
+    return key_values.attribute(9, key, value[:length] if isinstance(value, str) else value)

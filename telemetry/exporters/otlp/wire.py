@@ -6,9 +6,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from gputap import __version__
+from telemetry.protobuf import delimited, text
 
-SCOPE_NAME = "gputap"
-SCOPE_VERSION = __version__
+SCOPE = delimited(1, text(1, "gputap") + text(2, __version__))
 USER_AGENT = f"gputap/{__version__}"
 
 INT64_MAX = 2**63 - 1

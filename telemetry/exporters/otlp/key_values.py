@@ -1,32 +1,11 @@
-"""As much of protobuf's wire format as spans need. Numbers are those of OTLP's .proto files."""
+"""Encodes attributes, which all signals have. Numbers are those of OTLP's .proto files."""
 
 import struct
 from collections.abc import Mapping
 from functools import lru_cache
 
 from telemetry.exporters.otlp.wire import clamp
-from telemetry.protobuf import (
-    delimited,
-    fixed32,
-    fixed64_tag,
-    header,
-    integer,
-    text,
-    varint,
-)
-
-__all__ = [
-    "Attributes",
-    "attribute",
-    "attributes",
-    "delimited",
-    "fixed32",
-    "fixed64_tag",
-    "header",
-    "integer",
-    "text",
-    "varint",
-]
+from telemetry.protobuf import delimited, fixed64_tag, integer, text, varint
 
 Attributes = Mapping[str, str | int | float | bool]
 
