@@ -16,6 +16,8 @@ FORMAT_VERSION = 1
 
 # Between a process's batches. The second may be, while it is dormant and nothing changes.
 BATCH_INTERVAL_S, DORMANT_INTERVAL_S = 1.0, 5.0
+# A batch may come this much early, and must still count as the one that was due.
+BATCH_SLACK_S = 0.25
 _DORMANT_AFTER_NS = 10_000_000_000
 
 # Stands for kernels or graphs that have no name, or no series of their own.
@@ -34,6 +36,9 @@ MemoryKind = Literal["device", "pinned", "managed"]
 AllocationError = Literal["out_of_memory", "_OTHER"]
 WorkKind = Literal["kernel", "graph", "copy", "fill"]
 MemoryAction = Literal["alloc", "free", "access", "map", "unmap"]
+
+# The work that makes a GPU busy.
+COMPUTE: tuple[WorkKind, ...] = ("kernel", "graph")
 
 
 class Parent(Struct, frozen=True, gc=False, array_like=True):

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from telemetry.config import Settings
+from telemetry.diagnosis.peers import UNSEEN_NS
 from telemetry.diagnosis.rule import Node
 from telemetry.events import Batch, Device, Memory
 from telemetry.findings import Finding
 from telemetry.wording import duration, size
-
-# Less than a hook's heartbeat, and so than any spell at level `off`.
-_UNSEEN_NS = 50_000_000
 
 
 class _Lull(NamedTuple):
@@ -46,7 +44,7 @@ class IdleHolder:
         # At first sight, only a process that never launched is known to have been idle before.
         lull = self._lulls.get(device.id, _Lull(0, memory.allocations, 0, 0))
         goes_on = (lull.launches, lull.allocations) == (launches, memory.allocations)
-        return lull if goes_on and unseen_ns - lull.unseen_ns < _UNSEEN_NS else now
+        return lull if goes_on and unseen_ns - lull.unseen_ns < UNSEEN_NS else now
 
 
 def _finding(batch: Batch, device: Device, memory: Memory, lull: _Lull) -> Finding:

@@ -10,7 +10,7 @@ from telemetry.pace.tally import collectives_of
 
 _MOST_RANKS = 128
 # Less than a hook's heartbeat, and so than any spell at level `off`.
-_UNSEEN_NS = 50_000_000
+UNSEEN_NS = 50_000_000
 
 
 class Peer:
@@ -47,7 +47,7 @@ class Peer:
     def has_counted_all(self) -> bool:
         batch = self.batch
         unseen_ns = batch.lifetime_ns - batch.traced_ns
-        return batch.state == "tracing" and batch.level != "off" and unseen_ns < _UNSEEN_NS
+        return batch.state == "tracing" and batch.level != "off" and unseen_ns < UNSEEN_NS
 
     @property
     def waiting_ns(self) -> int:

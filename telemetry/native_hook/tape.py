@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from telemetry.events import Event, Launch, MemoryCall, QueueCall, WorkKind
+from telemetry.events import COMPUTE, Event, Launch, MemoryCall, QueueCall, WorkKind
 from telemetry.native_hook import vocabulary as words
 from telemetry.native_hook.bindings import c, reader_library
 
@@ -17,7 +17,6 @@ RECORD_BYTES = _RECORD.size
 _PART_BYTES = 4096 * RECORD_BYTES
 
 _LONG_NS = reader_library().GT_LONG_SAMPLE_NS
-_COMPUTE = ("kernel", "graph")
 _QUEUE_CALLS = (c.GT_RECORD_QUEUE_CREATE, c.GT_RECORD_QUEUE_DESTROY)
 
 
@@ -66,7 +65,7 @@ class Tape(Struct, frozen=True):
                 raise ValueError("an event ends before it begins")
             if type_ == launch:
                 kind, name, device_id = ops[op]
-                is_bound = device_id in shared and end - begin >= _LONG_NS and kind in _COMPUTE
+                is_bound = device_id in shared and end - begin >= _LONG_NS and kind in COMPUTE
                 events.append(Launch(
                     kind, name, device_id, queue, dispatch and dispatch + shift,
                     begin + shift, end + shift, complete + shift, weight, size, group, is_bound,

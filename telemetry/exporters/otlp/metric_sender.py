@@ -9,7 +9,7 @@ import trio
 
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
-from telemetry.events import Batch, Delivery
+from telemetry.events import BATCH_SLACK_S, Batch, Delivery
 from telemetry.exporters.finding_changes import FindingChanges
 from telemetry.exporters.keeper import Keeper
 from telemetry.exporters.metrics.point_board import PointBoard
@@ -24,8 +24,6 @@ from telemetry.exporters.vitals import Vitals
 
 # Of the running and of the ended, so that neither can starve the other.
 _PROCESSES_PER_ROUND = 16
-# Batches come about a second apart; one that is a little early must still count as due.
-_SLACK_S = 0.25
 # At the exit, for gauges that are on their way. The rest of the time is for the processes' totals.
 _GAUGES_GRACE_S = 0.25
 
@@ -73,7 +71,7 @@ class MetricSender:
             self._ended.add(process)
             self._sleeper.unpark_all()
         elif now >= self._due_at.get(instance_id, now):
-            self._due_at[instance_id] = now + self._interval_s - _SLACK_S
+            self._due_at[instance_id] = now + self._interval_s - BATCH_SLACK_S
             self._due[instance_id] = process
             self._sleeper.unpark_all()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from telemetry.errors import RecordingError
-from telemetry.events import Batch, Launch, Level, Work, WorkKind
+from telemetry.events import COMPUTE, Batch, Launch, Level, Work, WorkKind
 
 Key = tuple[WorkKind, str]
 
@@ -70,7 +70,7 @@ class Profile:
         for batch in batches:
             self.levels.add(batch.level)
             for event in batch.events:
-                if isinstance(event, Launch) and event.kind in ("kernel", "graph"):
+                if isinstance(event, Launch) and event.kind in COMPUTE:
                     self.durations[event.kind, event.name].add(event)
             running[batch.process.instance_id] = replace(batch, events=[])
             if batch.ended:

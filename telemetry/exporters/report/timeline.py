@@ -2,14 +2,22 @@
 
 from msgspec.structs import replace
 
-from telemetry.events import OTHER, Batch, Launch, MemoryCall, MemoryKind, Process, WorkKind
+from telemetry.events import (
+    COMPUTE,
+    OTHER,
+    Batch,
+    Launch,
+    MemoryCall,
+    MemoryKind,
+    Process,
+    WorkKind,
+)
 from telemetry.exporters.report.activity import Activity
 from telemetry.exporters.report.launches import MOST_LAUNCHES, Lane, Lanes
 from telemetry.exporters.report.memory import MemoryHistory
 
 MOST_TRACKS = 512
 _MOST_QUEUES, _MOST_NAMES = 16, 10_000
-_COMPUTE = ("kernel", "graph")
 
 # A queue's number, or a copy's direction; None for all that came too late for a lane of their own.
 LaneKey = tuple[WorkKind, int | str | None]
@@ -93,7 +101,7 @@ class Timeline:
                 continue
             if type(event) is Launch:
                 kind = event.kind
-                key = kind, event.queue if kind in _COMPUTE else event.name
+                key = kind, event.queue if kind in COMPUTE else event.name
                 lane = track.lanes.get(key) or self._lane_for(track, key)
                 if (name := numbers.get((kind, event.name))) is None:
                     name = self.names.number_if_room(kind, event.name)
@@ -104,7 +112,7 @@ class Timeline:
                 track.memory_of(event.kind).add_call(event)
         for gpu, kind in sampled:
             if tracks[gpu].activity.steps:
-                tracks[gpu].activity.note_a_sample(of_copies=kind not in _COMPUTE)
+                tracks[gpu].activity.note_a_sample(of_copies=kind not in COMPUTE)
         self._lanes.make_room_after(len(batch.events))
 
     def _lane_for(self, track: Track, key: LaneKey) -> Lane:
@@ -118,4 +126,4 @@ class Timeline:
 def _late_launches(batch: Batch, track: Track) -> list[Launch]:
     since = track.activity.steps[-2].end
     early = (each for each in batch.events if each.begin_ns < since and type(each) is Launch)
-    return [each for each in early if each.device_id == track.gpu and each.kind in _COMPUTE]
+    return [each for each in early if each.device_id == track.gpu and each.kind in COMPUTE]

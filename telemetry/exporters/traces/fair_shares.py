@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-# Batches come about a second apart; one that is a little early must still begin the next round.
-_SLACK_S = 0.25
+from telemetry.events import BATCH_SLACK_S
+
 # The smallest trace that has a child. A share may be less, and is then saved up.
 _LEAST_USEFUL = 2
 
@@ -48,7 +48,7 @@ class FairShares:
         """How many `who` may have. Tell `spend` how many it takes."""
         if self._began_at is None:
             self._began_at = now_s
-        elif now_s - self._began_at >= self._round_s - _SLACK_S:
+        elif now_s - self._began_at >= self._round_s - BATCH_SLACK_S:
             self._begin_round(now_s - self._began_at)
             self._began_at = now_s
         own = self._tenants.setdefault(tenant, _Tenant(self._level, self._level))

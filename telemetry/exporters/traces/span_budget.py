@@ -7,7 +7,7 @@ import trio
 from msgspec.structs import replace
 
 from telemetry.config import Settings
-from telemetry.events import Batch, Event, MemoryCall
+from telemetry.events import BATCH_SLACK_S, Batch, Event, MemoryCall
 from telemetry.exporters import children
 from telemetry.exporters.traces import EveryEvent, Trace, TraceMaker
 from telemetry.exporters.traces.fair_shares import FairShares
@@ -25,7 +25,8 @@ def trace_maker(settings: Settings, interval_s: float, on_shed: OnShed) -> Trace
     # Batches come each second, so a round of the budget lasts a whole number of those.
     if settings.spans == "all":
         return _Budgeted(EveryEvent(), settings, 1, on_shed)
-    return _Budgeted(Summaries(interval_s), settings, max(round(interval_s + 0.25), 1), on_shed)
+    round_s = max(round(interval_s + BATCH_SLACK_S), 1)
+    return _Budgeted(Summaries(interval_s), settings, round_s, on_shed)
 
 
 class _Budgeted:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from telemetry.events import Batch, Event, Launch, MemoryCall
+from telemetry.events import BATCH_SLACK_S, Batch, Event, Launch, MemoryCall
 from telemetry.exporters import visibility
 from telemetry.exporters.traces import Trace
 
@@ -22,8 +22,7 @@ class Summaries:
     """One trace for each process and interval in which it did any work."""
 
     def __init__(self, interval_s: float) -> None:
-        # Batches come about a second apart; one that is a little early must still end the interval.
-        self._interval_ns = (interval_s - 0.25) * 1e9
+        self._interval_ns = (interval_s - BATCH_SLACK_S) * 1e9
         self._open: dict[str, _Interval] = {}
 
     def add(self, batch: Batch) -> Iterator[Trace]:
