@@ -38,7 +38,7 @@ def test_each_task_on_each_node_is_recorded_and_one_report_has_them_all(machine)
     found = []
     for path in (machine.files / "home/alice/job").glob("gputap-1.0-node?-*.gputap"):
         with open_recording(path) as recording:
-            (batch,) = recording.last_batches()
+            (batch,) = (each for each in recording.batches() if each.ended)
         launches = sum(work.launches for gpu in batch.devices for work in gpu.kernels.values())
         keys = ("gputap.rank", "gputap.job.id", "host.name")
         found.append((*map(batch.process.resource.get, keys), launches))

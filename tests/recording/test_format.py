@@ -80,9 +80,6 @@ def test_batches_come_back_as_they_went(tmp_path):
     path = write_recording(tmp_path / "r", written)
 
     assert read_recording(path)[1] == written
-    with reader.open_recording(path) as recording:
-        last = list(recording.last_batches())
-    assert last == [replace(written[2], events=[], events_before=0), written[1], written[-1]]
 
 
 def test_fields_of_a_later_release_are_passed_over(tmp_path):

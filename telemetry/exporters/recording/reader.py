@@ -34,7 +34,7 @@ def open_recording(name: str | os.PathLike[str]) -> Iterator["Recording"]:
 
 
 class Recording:
-    """Read it once, by `batches` or by `last_batches`. Only then are `end` and `cut` known."""
+    """Read it once, by `batches`. Only then are `end` and `cut` known."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self.name = name
@@ -61,14 +61,6 @@ class Recording:
             for replay, step, records in self._steps():
                 batch = replay.batch(frames.expand_records(records))
                 yield replace(batch, ended=False) if step.has_more else batch
-
-    def last_batches(self) -> Iterator[Batch]:
-        """The last of each process, without events. This is much quicker."""
-        with self._refusing():
-            for replay, step, _ in self._steps():
-                if replay.has_ended and not step.has_more:
-                    yield replay.batch(b"")
-            yield from (replay.batch(b"") for replay in self._replays.values() if replay.has_begun)
 
     def _steps(self) -> Iterator[tuple[Replay, Step, bytes]]:
         while found := self._next_frame():

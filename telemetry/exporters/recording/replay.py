@@ -24,10 +24,6 @@ class Replay:
         self._events = 0
 
     @property
-    def has_begun(self) -> bool:
-        return bool(self._totals)
-
-    @property
     def has_ended(self) -> bool:
         return self._totals.get("ended") is True
 
