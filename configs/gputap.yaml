@@ -65,7 +65,7 @@ spool_mib: 256
 otlp:
   # A base URL. Nothing is exported without an endpoint.
   #endpoint: http://localhost:4318
-  # http/protobuf, http/json or grpc. The last needs `pip install 'gputap[grpc]'`, and port 4317.
+  # http/protobuf, http/json or grpc. The last needs `pip install grpcio`, and port 4317.
   #protocol: http/protobuf
   #headers: {authorization: Bearer TOKEN}
   compression: gzip

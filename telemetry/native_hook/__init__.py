@@ -12,5 +12,7 @@ LIBRARIES = SOURCES / "lib"
 def library_path(name: Literal["cuda", "hsa", "reader", "synth"]) -> Path:
     path = LIBRARIES / f"libgputap_{name}.so"
     if not path.exists():
-        raise GputapError(f"{path} is missing; install gputap with pip, which builds it")
+        raise GputapError(
+            f"{path} is missing; in a checkout, run 'make native', or else install gputap again"
+        )
     return path

@@ -97,4 +97,4 @@ async def test_without_grpcio_the_remedy_is_named(grpc_receiver, caplog, monkeyp
     monkeypatch.setitem(sys.modules, "grpc", None)
     with pytest.raises(GaveUpError):
         await deliver(grpc_receiver.url, closing=True)
-    assert "pip install 'gputap[grpc]'" in caplog.text
+    assert "pip install grpcio" in caplog.text

@@ -82,7 +82,7 @@ def test_without_grpcio_the_command_still_runs(gputap, tmp_path):
         done = gputap.run(synthetic_program("launch(5); sys.exit(7)"), env=variables)
     assert (done.returncode, gputap.summary()["kernels"]) == (7, 5)
     (warning,) = [line for line in done.stderr.splitlines() if line.startswith("gputap: ")]
-    assert "pip install 'gputap[grpc]'" in warning
+    assert "pip install grpcio" in warning
 
 
 @pytest.mark.parametrize("fault", ["never answers", "asks for a long wait"])

@@ -28,7 +28,7 @@ async def load_grpc() -> None:
     if not (spec and spec.origin):  # With no origin, it is only a folder of that name.
         raise SetupError(
             "gRPC needs the grpcio package",
-            "pip install 'gputap[grpc]', or use the protocol http/protobuf and its port",
+            "pip install grpcio, or use the protocol http/protobuf and its port",
         )
     for name, value in _VARIABLES.items():
         if os.environ.get(name) != value:
