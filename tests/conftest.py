@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import settings
 
+from tests.support import needs
 from tests.support.commands import Commands
 from tests.support.segment import Follower, HandMadeSegment
 
@@ -28,6 +29,14 @@ def _no_settings_from_outside(tmp_path_factory):
 def cleanup():
     with ExitStack() as stack:
         yield stack
+
+
+@pytest.fixture
+def with_mounts(gputap):
+    """Runs a script whose mounts nobody else sees."""
+    needs.root()
+    unshare = needs.program("unshare", "util-linux")
+    return lambda script: gputap.finish(gputap.spawn([unshare, "--mount", "sh", "-ec", script]))
 
 
 @pytest.fixture

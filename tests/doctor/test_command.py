@@ -14,7 +14,6 @@ from telemetry.cli.doctor.hooks import check_hooks
 from telemetry.config import Settings
 from telemetry.inject.environment import V1_TOOLS, hook_variables
 from tests.doctor.reading import sections, told
-from tests.support import needs
 from tests.support.commands import synth
 from tests.support.impatient import IMPATIENT
 from tests.support.tracing import GPUTAP
@@ -22,14 +21,6 @@ from tests.testbed.programs import free_addresses
 
 HOOKS = hook_variables(Settings(), {})
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def with_mounts(gputap):
-    """Runs a script whose mounts nobody else sees."""
-    needs.root()
-    unshare = needs.program("unshare", "util-linux")
-    return lambda script: gputap.finish(gputap.spawn([unshare, "--mount", "sh", "-ec", script]))
 
 
 def test_a_bare_machine_is_no_failure_and_is_left_as_it_was(with_mounts):

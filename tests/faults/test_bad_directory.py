@@ -8,7 +8,6 @@ import pytest
 
 from telemetry.collector.clock import boot_ns
 from telemetry.collector.directory import segment_paths
-from tests.support import needs
 from tests.support.commands import synth
 from tests.support.compiler import compile_c
 from tests.support.segment import SECOND
@@ -16,14 +15,6 @@ from tests.support.tracing import GPUTAP
 
 SYNTH = shlex.join(synth(1000))
 START = "from telemetry.native_hook.synth import SyntheticGpu; assert not SyntheticGpu.start()"
-
-
-@pytest.fixture
-def with_mounts(gputap):
-    """Runs a script whose mounts nobody else sees."""
-    needs.root()
-    unshare = needs.program("unshare", "util-linux")
-    return lambda script: gputap.finish(gputap.spawn([unshare, "--mount", "sh", "-ec", script]))
 
 
 def assert_one_warning(result, *phrases):
