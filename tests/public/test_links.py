@@ -46,3 +46,22 @@ def test_the_readme_leads_to_every_page_and_picture():
         unread += new.intersection(PAGES)
 
     assert {*PAGES, *ROOT.glob("docs/images/*.png")} - reached == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_paths_and_modules_that_a_page_names_exist(page):
+    tops = "telemetry|tests|benchmarks|helm|configs|docs"
+    text = page.read_text()
+    paths = re.findall(rf"(?<![\w/.-])(?:{tops})/[\w./-]*\w", text)
+    modules = [name.replace(".", "/") for name in re.findall(rf"-m ((?:{tops})[\w.]*\w)", text)]
+
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    assert [name for name in modules if not {*ROOT.glob(name), *ROOT.glob(f"{name}.py")}] == []
+
+
+def test_contributing_names_every_suite():
+    suites = {
+        f"tests/{test.relative_to(ROOT).parts[1]}" for test in ROOT.glob("tests/*/**/test_*.py")
+    }
+    page = (ROOT / "docs/contributing.md").read_text()
+    assert [suite for suite in suites if suite not in page] == []
