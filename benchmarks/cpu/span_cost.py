@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from benchmarks.cpu.stock_spans import StockEncoder, decoded, plan
 from benchmarks.results import Comparison, print_table
 from telemetry.events import Batch, Launch, Parent, Process
-from telemetry.exporters.children import linked_traces
 from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.traces import EveryEvent
+from telemetry.exporters.traces.children import linked_traces
 
 ROUNDS, EVENTS, KERNELS, CHILDREN = 15, 4096, 300, 64
 

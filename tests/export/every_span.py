@@ -5,8 +5,8 @@ from typing import get_args
 from msgspec.structs import replace
 
 from telemetry.events import MemoryAction, MemoryCall, Parent, QueueCall, WorkKind
-from telemetry.exporters.children import linked_traces
 from telemetry.exporters.traces import EveryEvent
+from telemetry.exporters.traces.children import linked_traces
 from telemetry.exporters.traces.summaries import Summaries
 from tests.export.batches import GPU, batch, busy_device, launch
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from telemetry.config import Limits
 from telemetry.events import Parent
-from telemetry.exporters.children import CHILDREN_PER_BATCH, fair_part, linked_traces
 from telemetry.exporters.otlp.encode_spans import encode_trace, ids_of_child
 from telemetry.exporters.traces import EveryEvent
+from telemetry.exporters.traces.children import CHILDREN_PER_BATCH, fair_part, linked_traces
 from telemetry.native_hook.bindings import c
 from tests.export import decode
 from tests.export.batches import batch, busy_device, exporting, launch

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from telemetry.config import Settings
 from telemetry.events import BATCH_SLACK_S, Batch, Event, MemoryCall
-from telemetry.exporters import children
-from telemetry.exporters.traces import EveryEvent, Trace, TraceMaker
+from telemetry.exporters.traces import EveryEvent, Trace, TraceMaker, children
 from telemetry.exporters.traces.fair_shares import FairShares
 from telemetry.exporters.traces.summaries import Summaries
 
