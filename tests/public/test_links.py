@@ -59,6 +59,13 @@ def test_the_paths_and_modules_that_a_page_names_exist(page):
     assert [name for name in modules if not {*ROOT.glob(name), *ROOT.glob(f"{name}.py")}] == []
 
 
+def test_the_short_paths_in_contributing_are_those_of_sources():
+    page = (ROOT / "docs/contributing.md").read_text()
+    sources = list((ROOT / "telemetry").rglob("*"))
+    for name in re.findall(r"`([\w/]+(?:\.(?:c|h|py)|/))`", page):
+        assert (ROOT / name).exists() or any(source.match(name) for source in sources), name
+
+
 def test_contributing_names_every_suite():
     suites = {
         f"tests/{test.relative_to(ROOT).parts[1]}" for test in ROOT.glob("tests/*/**/test_*.py")
