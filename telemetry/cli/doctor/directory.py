@@ -16,7 +16,7 @@ from telemetry.config import DEFAULT_DIR, Settings
 from telemetry.exporters.status import DirectoryStatus
 from telemetry.wording import plural, size
 
-# These follow native_hook/core/directory.c, and a test holds them to it.
+# These follow native_hook/core/room.c, and a test holds them to it.
 _DEFAULT_SEGMENT_MIB = 8
 _LEAST_SEGMENT_BYTES, _LEAST_ROOM_BYTES = 256 << 10, 288 << 10
 

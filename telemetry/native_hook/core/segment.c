@@ -14,6 +14,7 @@
 #include "core/directory.h"
 #include "core/layout.h"
 #include "core/producer.h"
+#include "core/room.h"
 
 GT_HOT struct gt_segment gt_segment;
 
