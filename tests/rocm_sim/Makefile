@@ -14,7 +14,7 @@ PRODUCTS = libsimkfd.so kernels.hsaco renamed.hsaco lib/libstdc++.so.6 $(addpref
 
 all: $(addprefix $(BUILD)/,$(PRODUCTS))
 
-$(BUILD)/bin:
+$(BUILD)/bin $(BUILD)/compiled:
 	mkdir -p $@
 
 # linux/kfd_ioctl.h includes drm/drm.h, which Debian does not ship under that name.
@@ -32,8 +32,9 @@ $(BUILD)/bin/hsa-%: $(wildcard clients/*) | $(BUILD)/bin
 	$(CC) $(CLIENT_FLAGS) -o $@ clients/$(subst -,_,$(@F)).c clients/hsa_support.c $(LINK_ROCM) \
 		-lhsa-runtime64
 
-$(BUILD)/bin/hip-%: $(wildcard clients/*) | $(BUILD)/bin
-	$(CC) $(CLIENT_FLAGS) $(HIP_FLAGS) -o $@ clients/$(subst -,_,$(@F)).c $(LINK_ROCM) -lamdhip64
+$(BUILD)/bin/hip-%: $(wildcard clients/*) | $(BUILD)/bin $(BUILD)/compiled
+	$(CC) $(CLIENT_FLAGS) $(HIP_FLAGS) -DCOMPILED='"$(BUILD)/compiled"' -o $@ \
+		clients/$(subst -,_,$(@F)).c clients/compiler_cache.c $(LINK_ROCM) -lamdhip64 -lamd_comgr
 
 $(BUILD)/bin/compile-kernels: clients/compile_kernels.c clients/scenario.h | $(BUILD)/bin
 	$(CC) $(FLAGS) -o $@ $< $(LINK_ROCM) -lamd_comgr
