@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.support import needs
 from tests.support.commands import Commands
+from tests.support.compiler import BUILDS_VARIABLE
 from tests.support.segment import Follower, HandMadeSegment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,6 +23,16 @@ def _no_settings_from_outside(tmp_path_factory):
         # Or each of a thousand commands would compile its sources anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("GPUTAP_DIR", str(tmp_path_factory.mktemp("segments")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _shared_builds(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "builds"
+    folder.mkdir(exist_ok=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(BUILDS_VARIABLE, str(folder))
         yield
 
 
