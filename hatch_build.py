@@ -4,15 +4,18 @@
 """
 
 import platform
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import cffi
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 NATIVE = Path(__file__).parent / "telemetry" / "native_hook"
@@ -26,6 +29,17 @@ LIBRARIES = {
     "reader": ("reader", "spans"),
     "synth": ("synth", "core"),
 }
+
+# What Python may use of the C, through cffi.
+HEADERS = [
+    *("ring_abi.h", "reader/reader.h", "reader/flight.h", "reader/op_times.h", "spans/spans.h"),
+    *("synth/synth.h", "synth/trouble.h"),
+]
+FROM_LIBC = """
+int inotify_init1(int flags);
+int inotify_add_watch(int, const char *, uint32_t);
+int inotify_rm_watch(int, int);
+"""
 
 # A launch passes through five files in some nanoseconds, so calls between them count. A
 # wrapper that copied two arguments as one vector would stall on the stores that made them.
@@ -53,10 +67,23 @@ def build_library(name: str, folder: Path) -> Path:
         return built.replace(library)
 
 
+def build_declarations(folder: Path) -> Path:
+    """Parsing the headers would otherwise take a fifth of each command's start."""
+    ffi = cffi.FFI()
+    for header in HEADERS:
+        ffi.cdef(re.sub(r"(?m)^(#|static_assert).*$", "", (NATIVE / header).read_text()))
+    ffi.cdef(FROM_LIBC)
+    ffi.set_source("declarations", None)
+    with redirect_stdout(None):
+        ffi.emit_python_code(str(folder / "declarations.cffi"))
+    return folder / "declarations.cffi"
+
+
 def build_libraries(names: Iterable[str], folder: Path) -> list[Path]:
     folder.mkdir(exist_ok=True)
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda name: build_library(name, folder), names))
+        libraries = list(pool.map(lambda name: build_library(name, folder), names))
+    return [*libraries, build_declarations(folder)]
 
 
 class NativeLibraries(BuildHookInterface):  # type: ignore[type-arg]
@@ -70,8 +97,8 @@ class NativeLibraries(BuildHookInterface):  # type: ignore[type-arg]
             return
         # Elsewhere than in the tree, where an editable install's libraries may be in use.
         self.scratch = Path(tempfile.mkdtemp())
-        for library in build_libraries(LIBRARIES, self.scratch):
-            build_data["force_include"][str(library)] = f"telemetry/native_hook/lib/{library.name}"
+        for built in build_libraries(LIBRARIES, self.scratch):
+            build_data["force_include"][str(built)] = f"telemetry/native_hook/lib/{built.name}"
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-manylinux_2_17_{platform.machine()}"
 

@@ -10,7 +10,11 @@ LIBRARIES = SOURCES / "lib"
 
 
 def library_path(name: Literal["cuda", "hsa", "reader", "synth"]) -> Path:
-    path = LIBRARIES / f"libgputap_{name}.so"
+    return built_file(f"libgputap_{name}.so")
+
+
+def built_file(name: str) -> Path:
+    path = LIBRARIES / name
     if not path.exists():
         raise GputapError(
             f"{path} is missing; in a checkout, run 'make native', or else install gputap again"

@@ -1,44 +1,28 @@
-"""The one module that touches cffi. Declarations come from the C headers themselves."""
+"""The one module that touches cffi. The build takes its declarations from the C headers."""
 
 import os
-import re
+import runpy
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import cffi
+from telemetry.native_hook import built_file, library_path
 
-from telemetry.native_hook import SOURCES, library_path
+if TYPE_CHECKING:
+    from cffi import FFI
 
-_NOT_FOR_CFFI = re.compile(r"^(#|static_assert).*$", re.MULTILINE)
+ffi: "FFI" = runpy.run_path(str(built_file("declarations.cffi")))["ffi"]
 
-ffi = cffi.FFI()
-
-
-def _declare(header: str) -> None:
-    ffi.cdef(_NOT_FOR_CFFI.sub("", (SOURCES / header).read_text()))
-
-
-_declare("ring_abi.h")
-ffi.cdef("int inotify_init1(int flags); int inotify_add_watch(int, const char *, uint32_t);")
-ffi.cdef("int inotify_rm_watch(int, int);")
-
-# The C library's functions, and every constant declared so far.
+# The C library's functions, and every constant.
 c: Any = ffi.dlopen(None)
 
 
 @cache
 def reader_library() -> Any:
-    _declare("reader/reader.h")
-    _declare("reader/flight.h")
-    _declare("reader/op_times.h")
-    _declare("spans/spans.h")
     return ffi.dlopen(str(library_path("reader")))
 
 
 @cache
 def synth_library() -> Any:
-    _declare("synth/synth.h")
-    _declare("synth/trouble.h")
     return ffi.dlopen(str(library_path("synth")))
 
 

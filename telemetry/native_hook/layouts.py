@@ -2,14 +2,13 @@
 
 import struct
 
-from telemetry.native_hook.bindings import ffi, reader_library
+from telemetry.native_hook.bindings import ffi
 
 _CODES = {"uint16_t": "H", "uint32_t": "I", "uint64_t": "Q", "int64_t": "q", "double": "d"}
 
 
 def layout_of(name: str, fields: str) -> struct.Struct:
     """For these fields of one of the reader's structs, which must be in its order."""
-    reader_library()  # Declares them.
     whole, codes = ffi.new(f"{name} *"), "="
     for path in (field.split(".") for field in fields.split()):
         code = _CODES[ffi.typeof(ffi.addressof(whole, *path)).item.cname]

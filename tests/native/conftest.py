@@ -2,13 +2,12 @@ import cffi
 import pytest
 
 from telemetry.native_hook import SOURCES
-from telemetry.native_hook.bindings import ffi as abi
 from tests.support.compiler import compile_c
 
 DECLARATIONS = """
-void *probe_ring(struct gt_header *header);
+void *probe_ring(void *header);
 bool probe_write(void *ring, uint64_t time_ns, uint64_t size);
-void probe_layout(uint64_t size, struct gt_layout *layout);
+void probe_layout(uint64_t size, void *layout);
 uint64_t probe_union(const uint64_t *intervals, size_t count);
 void *probe_map(void);
 size_t probe_remove_odd_values(void *map);
@@ -28,6 +27,5 @@ def probe(tmp_path_factory, request):
         *("-shared", "-fPIC"),
     )
     ffi = cffi.FFI()
-    ffi.include(abi)
     ffi.cdef(DECLARATIONS)
     return ffi.dlopen(str(library))
