@@ -12,6 +12,24 @@ from tests.support.segment import Follower, HandMadeSegment
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Workers take a file at a time. These take longest, and would leave one worker going on alone.
+LONGEST_FIRST = (
+    "tests/dashboards/test_real_data.py",
+    "tests/hosts/",
+    "tests/test_packaging.py",
+    "tests/restart/test_real_restarts.py",
+    "tests/delivery/test_real_kills.py",
+    "tests/diagnosis/",
+    "tests/native/test_stress.py",
+    "tests/model/",
+    "tests/amd/",
+    "tests/cli/",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in LONGEST_FIRST])
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _no_settings_from_outside(tmp_path_factory):
