@@ -2,6 +2,7 @@
 
 import pytest
 
+from telemetry.pace import causes
 from tests.diagnosis.pace_watch import PLANTED, STRAGGLERS, Watch
 from tests.nvidia.rig import build_stub
 from tests.rocm_sim import rig as rocm
@@ -71,7 +72,10 @@ def watch(request):
 
 
 @pytest.mark.parametrize(("scenario", "kind"), PLANTED.items())
-def test_what_keeps_the_gpu_waiting_is_found(watch, scenario, kind):
+def test_what_keeps_the_gpu_waiting_is_found(watch, scenario, kind, monkeypatch):
+    # With a small share of a core, the program makes fewer calls than a host that is flat out.
+    monkeypatch.setattr(causes, "_FLAT_OUT", 500)
+    monkeypatch.setattr(causes, "_FREQUENT", 100)
     watch.run(scenario)
     watch.until(lambda: watch.found)
     assert watch.found[0].kind == kind

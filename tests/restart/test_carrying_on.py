@@ -167,7 +167,7 @@ def test_the_series_keep_their_start_resource_and_names(make_segment, start, mon
 
 def shared_gpu():
     tenants, now_ns = Tenants(), boot_ns()
-    tenants.note("GPU-a", "a neighbour", Spell(0, now_ns, goes_on=True), now_ns)
+    tenants.note("GPU-a", "driver", Spell(0, now_ns, goes_on=True, by_driver=1), now_ns)
     return tenants
 
 
