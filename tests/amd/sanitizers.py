@@ -14,7 +14,7 @@ def build_hook(folder, sanitizer):
         folder / "libgputap_hsa.so",
         *sorted((SOURCES / "hsa").rglob("*.c")),
         *CORE,
-        *("-O1", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all"),
+        *("-O0", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all"),
         *("-shared", "-fPIC", "-Wl,-z,nodelete", f"-Wl,--version-script={SOURCES}/hsa/exports.map"),
     )
     runtime = subprocess.check_output(["cc", f"-print-file-name={RUNTIMES[sanitizer]}"], text=True)
