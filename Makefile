@@ -1,10 +1,19 @@
-# `make check` sets a fresh machine up, lints and tests. CI runs it, and then `make test-cluster`.
+# `make check` sets a fresh machine up, lints and tests. .ci/run has what else CI runs.
+MAKEFLAGS += --jobs=3
+unexport MAKEFLAGS PYTHONDONTWRITEBYTECODE
 PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find telemetry/native_hook -name '*.[ch]' -o -name exports.map)
 C_FILES = $(shell find telemetry tests benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu')
 
-.PHONY: check lint test test-cluster format benchmark native tools
+# The tests wait for longer than they compute, so each core takes three workers.
+WORKERS ?= $(shell cores=$$(nproc); echo $$((cores < 4 ? 3 * cores : 12)))
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS)
+# These run one at a time, since a neighbour on the GPU would change what they measure.
+ON_A_GPU := tests/gpu tests/amd_hardware
+SUITES_WITH_TOOLS := testbed rocm_sim hosts link
+
+.PHONY: check lint test test-slow test-cluster format benchmark native tools packages
 
 check: lint test
 
@@ -15,8 +24,15 @@ lint: .venv/.installed
 	$(BIN)/lint-imports --no-logo
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
+# Collecting first leaves the bytecode that each worker would otherwise compile for itself.
 test: native tools
-	$(BIN)/pytest
+	-@$(BIN)/pytest --collect-only >/dev/null
+	$(PYTEST) -m 'not slow' --dist loadfile --no-loadscope-reorder \
+		$(addprefix --ignore=,tests/cluster $(ON_A_GPU))
+	$(BIN)/pytest --quiet -rfE $(ON_A_GPU)
+
+test-slow: native tools
+	$(PYTEST) -m slow
 
 test-cluster: native
 	tests/install-packages.sh gcc
@@ -37,13 +53,14 @@ benchmark: native
 native: .venv/.built
 
 # A suite whose tools could not be installed skips, and says why. In CI it fails.
-tools:
-	-tests/install-packages.sh gcc g++ binutils chromium musl-tools openssl spin tinyproxy-bin \
-		util-linux clang libclang-rt-dev
-	-tests/rocm_sim/install.sh
-	-tests/testbed/install.sh
-	-tests/link/install.sh
-	-tests/hosts/install.sh
+tools: $(SUITES_WITH_TOOLS:%=tools-of-%)
+
+tools-of-%: packages
+	-tests/$*/install.sh
+
+packages:
+	-tests/install-packages.sh binutils chromium clang g++ gcc iproute2 libclang-rt-dev \
+		musl-tools openssl procps spin systemd tinyproxy-bin util-linux
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
