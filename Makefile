@@ -8,7 +8,7 @@ C_FILES = $(shell find telemetry tests benchmarks -name '*.[ch]' -o -name '*.cpp
 
 # The tests wait for longer than they compute, so each core takes three workers.
 WORKERS ?= $(shell cores=$$(nproc); echo $$((cores < 4 ? 3 * cores : 12)))
-PYTEST = $(BIN)/pytest --numprocesses $(WORKERS)
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 # These run one at a time, since a neighbour on the GPU would change what they measure.
 ON_A_GPU := tests/gpu tests/amd_hardware
 SUITES_WITH_TOOLS := testbed rocm_sim hosts link
@@ -27,9 +27,8 @@ lint: .venv/.installed
 # Collecting first leaves the bytecode that each worker would otherwise compile for itself.
 test: native tools
 	-@$(BIN)/pytest --collect-only >/dev/null
-	$(PYTEST) -m 'not slow' --dist loadfile --no-loadscope-reorder \
-		$(addprefix --ignore=,tests/cluster $(ON_A_GPU))
-	$(BIN)/pytest --quiet -rfE $(ON_A_GPU)
+	$(BIN)/pytest --quiet $(ON_A_GPU)
+	$(PYTEST) -m 'not slow' $(addprefix --ignore=,tests/cluster $(ON_A_GPU))
 
 test-slow: native tools
 	$(PYTEST) -m slow

@@ -15,7 +15,8 @@ from tests.amd.random_mix import number_of, run_mix
 from tests.amd.support import counted, duration_ns, shown_name
 from tests.rocm_sim import rig
 
-SEEDS = [int(seed) for seed in os.environ.get("MIX_SEEDS", "1 2 3").split()]
+FIRST_SEED, *OTHER_SEEDS = map(int, os.environ.get("MIX_SEEDS", "1 2 3").split())
+SEEDS = [FIRST_SEED, *(pytest.param(seed, marks=pytest.mark.slow) for seed in OTHER_SEEDS)]
 ROUTES = {"intercept": "1", "doorbell": "doorbell"}
 # An instant is less exact than a duration, since the runtime's estimate of the GPU's clock drifts.
 INSTANT_TOLERANCE_NS = 100_000

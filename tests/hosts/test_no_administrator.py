@@ -156,7 +156,7 @@ def test_a_task_that_cannot_record_runs_all_the_same(gputap):
 def test_a_recording_stops_at_its_limit(tmp_path, caplog):
     path = tmp_path / "a.gputap"
     Recorder(str(path), "", "1").finish(0)
-    limit = path.stat().st_size - 1
+    limit = path.stat().st_size - 12  # Within the last frame, however the time compresses.
 
     Recorder(str(path), "", "1", limit).finish(0)
 
