@@ -4,14 +4,22 @@
 
 #include "reader/state.h"
 
-/* By a value's count of leading zeros, the first bucket that it could be in. Bounds are more than
- * twice each other, so the answer is that bucket or the next. */
-extern uint8_t gt_first_bucket[64];
+/* By a value's highest bit, the first bucket that it could be in, and that bucket's bound. Bounds
+ * are more than twice each other, so the answer is that bucket or the next. */
+extern __attribute__((visibility("hidden"))) struct gt_doubling {
+    uint64_t bound_ns;
+    uint32_t bucket;
+} gt_doublings[64];
 
-static inline void histogram_add(struct gt_histogram *histogram, uint64_t ns, uint32_t weight)
+static inline uint32_t bucket_of(uint64_t ns)
 {
-    uint32_t bucket = gt_first_bucket[__builtin_clzll(ns | 1)];
-    bucket += bucket < GT_BOUNDS && ns > gt_histogram_bounds_ns[bucket];
+    const struct gt_doubling *doubling = &gt_doublings[63 - __builtin_clzll(ns | 1)];
+    return doubling->bucket + (ns > doubling->bound_ns);
+}
+
+static inline void histogram_add(struct gt_histogram *histogram, uint32_t bucket, uint64_t ns,
+                                 uint32_t weight)
+{
     histogram->counts[bucket] += weight;
     histogram->sum_ns += (double)(int64_t)ns * weight;
 }
@@ -73,23 +81,26 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
     struct gt_op_state *op = &reader->ops[record->launch.op];
     uint8_t kind = op->fold.totals.kind;
     uint32_t weight = record->launch.weight;
-    if (kind == 0)
+    if (gt_unlikely(kind == 0))
         return true;
+    /* Look-ups come first, so that they overlap. Behind a store, a load may have to wait for it. */
+    struct gt_device_state *device = reader->devices[op->fold.totals.device];
+    uint64_t duration_ns = gt_duration_of(record);
+    order_host_times(reader, record);
+    uint64_t delay_ns = record->begin_ns - record->launch.dispatch_ns;
+    uint32_t duration_bucket = bucket_of(duration_ns), delay_bucket = bucket_of(delay_ns);
+
     op->changed = true;
-    if (!has_believable_times(reader, record) || weight - 1 >= GT_MAX_WEIGHT) {
+    if (gt_unlikely(!has_believable_times(reader, record) || weight - 1 >= GT_MAX_WEIGHT)) {
         op->fold.invalid++;
         return false;
     }
-    order_host_times(reader, record);
-
-    uint64_t duration_ns = gt_duration_of(record);
     op->fold.timed++;
     op->fold.timed_ns += duration_ns;
     if (weight > 1) {
         op->fold.others += weight - 1;
         op->fold.others_ns += (double)duration_ns * (weight - 1);
     }
-    struct gt_device_state *device = reader->devices[op->fold.totals.device];
     bool in_graph = op->fold.totals.flags & GT_OP_IN_GRAPH; /* The graph's record covers it. */
     bool is_busy = (kind == GT_OP_KERNEL && !in_graph) || kind == GT_OP_GRAPH;
     if (is_busy)
@@ -100,10 +111,9 @@ static inline bool fold_launch(struct gt_reader *reader, struct gt_record *recor
             gt_busy_insert(&device->long_busy, record->begin_ns, record->end_ns);
     }
     if (kind == GT_OP_KERNEL) {
-        histogram_add(&device->kernel_duration, duration_ns, weight);
+        histogram_add(&device->kernel_duration, duration_bucket, duration_ns, weight);
         if (record->launch.dispatch_ns)
-            histogram_add(&device->queue_delay, record->begin_ns - record->launch.dispatch_ns,
-                          weight);
+            histogram_add(&device->queue_delay, delay_bucket, delay_ns, weight);
         if (gt_unlikely(reader->exponential))
             add_to_exponentials(&reader->exponential[op->fold.totals.device].folded, record);
     }

@@ -11,7 +11,7 @@ const uint64_t gt_histogram_bounds_ns[GT_BOUNDS] = {
     1 * GT_SECOND,        3 * GT_SECOND,        10 * GT_SECOND,
 };
 
-uint8_t gt_first_bucket[64];
+struct gt_doubling gt_doublings[64];
 
 __attribute__((constructor)) static void index_buckets(void)
 {
@@ -19,7 +19,8 @@ __attribute__((constructor)) static void index_buckets(void)
     for (int bit = 0; bit < 64; bit++) {
         while (bucket < GT_BOUNDS && gt_histogram_bounds_ns[bucket] < UINT64_C(1) << bit)
             bucket++;
-        gt_first_bucket[63 - bit] = bucket;
+        uint64_t bound_ns = bucket < GT_BOUNDS ? gt_histogram_bounds_ns[bucket] : UINT64_MAX;
+        gt_doublings[bit] = (struct gt_doubling){bound_ns, bucket};
     }
 }
 
