@@ -13,10 +13,7 @@ _uncleared = ffi.new_allocator(should_clear_after_alloc=False)
 
 _FORM = layout_of("struct gt_span_form", "fingerprint pieces")
 _PIECE = layout_of("struct gt_span_piece", "bytes blank")
-
-VALUES: struct.Struct = layout_of(
-    "struct gt_span_values", "dispatch_ns begin_ns end_ns complete_ns weight size"
-)
+_VALUES = "struct gt_span_values[]"
 
 
 class Blank(IntEnum):
@@ -34,21 +31,29 @@ def form_of(pieces: Sequence[Piece], fingerprint: int) -> bytes:
     return _FORM.pack(fingerprint, len(pieces)) + b"".join(packed)
 
 
+def pack_values(values: Sequence[int]) -> bytes:
+    """The fields of each span's `gt_span_values` in turn. Raises struct.error if one is too big."""
+    return struct.pack(f"{len(values)}l", *values)  # As wide as "q", and quicker to convert.
+
+
 def span_id(seed: int, values: bytes, form: bytes) -> bytes:
-    return int(_native.gt_spans_id(seed, values + form)).to_bytes(8, "little")
+    number: int = _native.gt_spans_id(seed, ffi.from_buffer(_VALUES, values), form)
+    return number.to_bytes(8, "little")
 
 
 def write_spans(
-    values_and_forms: Sequence[bytes],
+    values: bytes,
+    forms: bytes,
     ids: tuple[bytes, bytes],
     seed: int,
     parent_launches: int,
     interval_ns: tuple[int, int],
-) -> tuple[bytes, int, int]:
+) -> tuple[memoryview, int, int]:
     """`ids` are the trace's and the parent's. Also returns the interval, widened to hold them."""
-    given, count = b"".join(values_and_forms), len(values_and_forms) // 2
+    spans = ffi.from_buffer(_VALUES, values)
+    count = len(spans)
     siblings: Any = ffi.new("struct gt_siblings *", (*ids, seed, parent_launches, *interval_ns))
     taken = ffi.new("uint64_t[]", 2 * count + 2)
-    output = _uncleared("char[]", len(given) + count * _native.GT_MOST_ADDED_BYTES)
-    length = _native.gt_spans_write(siblings, given, count, taken, len(taken), output)
-    return ffi.buffer(output, length)[:], siblings.first_ns, siblings.last_ns
+    output = _uncleared("char[]", len(forms) + count * _native.GT_MOST_ADDED_BYTES)
+    length = _native.gt_spans_write(siblings, spans, forms, count, taken, len(taken), output)
+    return memoryview(ffi.buffer(output, length)), siblings.first_ns, siblings.last_ns

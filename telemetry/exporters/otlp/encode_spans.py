@@ -16,7 +16,7 @@ from telemetry.events import Event, Launch, MemoryCall
 from telemetry.exporters.otlp import key_values, span_fields, wire
 from telemetry.exporters.otlp.wire import INT64_MAX, Part, clamp
 from telemetry.exporters.traces import Trace
-from telemetry.native_hook.span_writer import VALUES, form_of, span_id, write_spans
+from telemetry.native_hook.span_writer import form_of, pack_values, span_id, write_spans
 
 _START, _END = protobuf.fixed64_tag(7), protobuf.fixed64_tag(8)
 
@@ -45,7 +45,7 @@ def encode_trace(trace: Trace) -> Part:
     trace_id, root_id = ids = trace.ids
     first_ns, last_ns = trace.interval_ns or (INT64_MAX, 0)
     children, first_ns, last_ns = write_spans(
-        _values_and_forms(trace, trace.events),
+        *_values_and_forms(trace, trace.events),
         ids,
         _seed(trace.process.instance_id),
         clamp(trace.parent.launches) if trace.parent else 0,
@@ -58,7 +58,7 @@ def encode_trace(trace: Trace) -> Part:
         spans += protobuf.delimited(2, root + struct.pack("<cQcQ", _START, first_ns, _END, last_ns))
     length = len(spans) + len(children)
     start = _resource(*trace.process.resource.items()) + protobuf.header(2, length) + spans
-    body = protobuf.header(1, len(start) + len(children)) + start + children
+    body = b"".join((protobuf.header(1, len(start) + len(children)), start, children))
     return Part(trace.process.instance_id, trace.spans, body)
 
 
@@ -68,34 +68,34 @@ def ids_of_child(trace: Trace, event: Event) -> tuple[bytes, bytes]:
     return trace.ids[0], span_id(_seed(trace.process.instance_id), values, form)
 
 
-def _values_and_forms(trace: Trace, events: Iterable[Event]) -> list[bytes]:
+def _values_and_forms(trace: Trace, events: Iterable[Event]) -> tuple[bytes, bytes]:
     """The loop runs for every span, so the usual one passes through it without a call to Python."""
     collectives, partial = trace.collectives, trace.parent and trace.parent.partial
-    forms, pack = _forms_under(trace.limits), VALUES.pack
+    forms = _forms_under(trace.limits)
     find_form = forms.get
+    values: list[int] = []
     found: list[bytes] = []
-    key: object
+    key: tuple[object, ...]
     for event in events:
-        begin, end = event.begin_ns, event.end_ns
         if isinstance(event, Launch):
             name, weight, size = event.name, event.weight, event.size
             dispatch, complete = event.dispatch_ns, event.complete_ns
-            key = (
-                name, event.kind, event.device_id, event.queue, event.block_size,
-                event.upper_bound, name in collectives, not weight, not size, partial,
-            )  # fmt: skip
+            key = name, event.kind, event.device_id, event.queue, event.block_size, partial
+            # Hashing the key is the dearest step, so the usual one is short.
+            if event.upper_bound or not weight or not size or name in collectives:
+                key += event.upper_bound, not weight, not size, name in collectives
         elif isinstance(event, MemoryCall):
             dispatch, complete, weight, size = 0, 0, 0, event.bytes
             key = event.action, event.device_id, event.kind, event.properties, event.error, not size
         else:
             dispatch = complete = weight = size = 0
             key = event.action, event.device_id, event.queue
-        try:
-            found.append(pack(dispatch, begin, end, complete, weight, size))
-        except struct.error:
-            found.append(pack(*map(clamp, (dispatch, begin, end, complete, weight, size))))
+        values += dispatch, event.begin_ns, event.end_ns, complete, weight, size
         found.append(find_form(key) or forms.keep(key, _form(trace, event)))
-    return found
+    try:
+        return pack_values(values), b"".join(found)
+    except struct.error:
+        return pack_values([*map(clamp, values)]), b"".join(found)
 
 
 def _form(trace: Trace, event: Event) -> bytes:

@@ -13,7 +13,7 @@
 #define MIX UINT64_C(0x9E3779B97F4A7C15)
 #define NEXT_TWIN UINT64_C(0xC2B2AE3D27D4EB4F)
 
-#define LONGEST_HEADER 6 /* A tag, and a length of 32 bits. */
+#define USUAL_HEADER 3 /* A tag, and a length from 128 to 16,383. */
 
 #define TAKE(input, object) (memcpy(&(object), input, sizeof(object)), (input) += sizeof(object))
 
@@ -80,29 +80,26 @@ static bool claim(uint64_t *taken, size_t capacity, uint64_t id)
     return is_new;
 }
 
-uint64_t gt_spans_id(uint64_t seed, const char *input)
+uint64_t gt_spans_id(uint64_t seed, const struct gt_span_values *values, const char *form_bytes)
 {
-    struct gt_span_values values;
     struct gt_span_form form;
-    TAKE(input, values);
-    TAKE(input, form);
+    TAKE(form_bytes, form);
     uint64_t id = form.fingerprint;
-    id = id * MIX + values.weight;
-    id = id * MIX + values.size;
-    id = id * MIX + values.begin_ns;
-    return id * MIX + values.end_ns + seed;
+    id = id * MIX + values->weight;
+    id = id * MIX + values->size;
+    id = id * MIX + values->begin_ns;
+    return id * MIX + values->end_ns + seed;
 }
 
-/* Moves `*input` on to the next span. */
-static char *put_fields(char *out, const char **input, uint64_t id, struct gt_siblings *siblings)
+/* Moves `*input` on to the next span's form. */
+static char *put_fields(char *out, const struct gt_span_values *values, const char **input,
+                        uint64_t id, struct gt_siblings *siblings)
 {
-    struct gt_span_values values;
     struct gt_span_form form;
-    TAKE(*input, values);
     TAKE(*input, form);
     const int64_t blanks[] = {
-        [GT_BLANK_WEIGHT] = values.weight,
-        [GT_BLANK_SIZE] = values.size,
+        [GT_BLANK_WEIGHT] = values->weight,
+        [GT_BLANK_SIZE] = values->size,
         [GT_BLANK_PARENT_LAUNCHES] = siblings->parent_launches,
     };
     for (struct gt_span_piece piece; form.pieces--; *input += piece.bytes) {
@@ -112,33 +109,35 @@ static char *put_fields(char *out, const char **input, uint64_t id, struct gt_si
                   : put(out, *input, piece.bytes);
     }
     id = htole64(id);
-    int64_t begin_ns = at_least(values.begin_ns, 0);
+    int64_t begin_ns = at_least(values->begin_ns, 0);
     out = put_delimited(out, 1, siblings->trace_id, sizeof siblings->trace_id);
     out = put_delimited(out, 2, &id, sizeof id);
     out = put_delimited(out, 4, siblings->parent_id, sizeof siblings->parent_id);
     out = put_instant(out, 7, begin_ns, siblings);
-    out = put_instant(out, 8, at_least(values.end_ns, begin_ns), siblings);
-    out = put_event(out, "dispatch", values.dispatch_ns, siblings);
-    return put_event(out, "complete", values.complete_ns, siblings);
+    out = put_instant(out, 8, at_least(values->end_ns, begin_ns), siblings);
+    out = put_event(out, "dispatch", values->dispatch_ns, siblings);
+    return put_event(out, "complete", values->complete_ns, siblings);
 }
 
-size_t gt_spans_write(struct gt_siblings *siblings, const char *input, size_t count,
-                      uint64_t *taken, size_t taken_capacity, char *output)
+size_t gt_spans_write(struct gt_siblings *siblings, const struct gt_span_values *spans,
+                      const char *forms, size_t count, uint64_t *taken, size_t taken_capacity,
+                      char *output)
 {
     uint64_t parent_id;
     memcpy(&parent_id, siblings->parent_id, sizeof parent_id);
     claim(taken, taken_capacity, le64toh(parent_id));
     char *out = output;
-    while (count--) {
-        uint64_t id = gt_spans_id(siblings->seed, input);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t id = gt_spans_id(siblings->seed, &spans[i], forms);
         while (!claim(taken, taken_capacity, id))
             id += NEXT_TWIN;
         /* Its length comes first, but is known last. */
-        char *fields = out + LONGEST_HEADER;
-        size_t length = put_fields(fields, &input, id, siblings) - fields;
-        out = put_varint(out, DELIMITED(2), length);
-        memmove(out, fields, length);
-        out += length;
+        char *fields = out + USUAL_HEADER;
+        size_t length = put_fields(fields, &spans[i], &forms, id, siblings) - fields;
+        size_t header = 1 + varint_bytes(length);
+        if (header != USUAL_HEADER)
+            memmove(out + header, fields, length);
+        out = put_varint(out, DELIMITED(2), length) + length;
     }
     return out - output;
 }

@@ -16,10 +16,10 @@ enum gt_blank {
 };
 
 enum {
-    GT_MOST_ADDED_BYTES = 192 /* By which a span may be longer than its form. */
+    GT_MOST_ADDED_BYTES = 240 /* By which a span may be longer than its form. */
 };
 
-/* The input has, for each span and with no padding: its values, its form, and the form's pieces. */
+/* Python packs these as one run of integers, in this order. */
 struct gt_span_values {
     int64_t dispatch_ns; /* This and `complete_ns` become span events, if they are above 0. */
     int64_t begin_ns;
@@ -29,6 +29,7 @@ struct gt_span_values {
     int64_t size;
 };
 
+/* Its pieces follow, and then the next span's form, with no padding. */
 struct gt_span_form {
     uint32_t fingerprint; /* Goes into the span's id. */
     uint32_t pieces;
@@ -50,12 +51,13 @@ struct gt_siblings {
     int64_t last_ns;
 };
 
-/* Of the first span in `input`, unless a sibling has taken it. */
-uint64_t gt_spans_id(uint64_t seed, const char *input);
+/* Unless a sibling has taken it. */
+uint64_t gt_spans_id(uint64_t seed, const struct gt_span_values *values, const char *form_bytes);
 
 /* Writes them as `spans` fields of a ScopeSpans, and returns the length. `taken` is a cleared table
  * of more than `count` + 1 ids. */
-size_t gt_spans_write(struct gt_siblings *siblings, const char *input, size_t count,
-                      uint64_t *taken, size_t taken_capacity, char *output);
+size_t gt_spans_write(struct gt_siblings *siblings, const struct gt_span_values *spans,
+                      const char *forms, size_t count, uint64_t *taken, size_t taken_capacity,
+                      char *output);
 
 #endif
