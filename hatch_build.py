@@ -50,6 +50,9 @@ COMPILE = [
     *("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-s", "-fPIC", "-pthread", f"-I{NATIVE}"),
     *("-Wall", "-Wextra", "-Wshadow", "-Wstrict-prototypes", "-Werror"),
 ]
+# Without this, a prefetch for writing only reads. Processors that lack the instruction skip it.
+if platform.machine() == "x86_64":
+    COMPILE.append("-mprfchw")
 # `defs` turns a call that glibc 2.17 lacks into an error. `nodelete` keeps our threads' code
 # mapped when a runtime closes the library.
 LINK = ["-shared", "-Wl,-z,defs", "-Wl,-z,nodelete"]

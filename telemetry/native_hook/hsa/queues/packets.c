@@ -4,6 +4,9 @@
 
 #include "hsa/escorts/escort.h"
 
+/* Has a function's own calls inlined. It reaches one level down, so each level needs it. */
+#define FLAT __attribute__((flatten))
+
 /* What is to go to the GPU in a dispatch's place. */
 struct change {
     uint64_t proxy; /* Its new signal, or 0. */
@@ -97,15 +100,21 @@ static void apply(struct gt_traced_queue *queue, struct rewrite *rewrite,
     rewrite->next = dispatch + 1;
 }
 
-/* Times or escorts a launch that has been counted. Returns its timer, or NULL. */
-GT_RARE static struct gt_timer *attend(struct gt_traced_queue *queue, struct rewrite *rewrite,
-                                       const struct gt_hsa_packet *dispatch, struct gt_op *op,
-                                       struct gt_app_signal *signal, uint64_t bytes,
-                                       struct gt_choice choice)
+GT_RARE static void escort(struct gt_traced_queue *queue, const struct gt_hsa_packet *dispatch,
+                           struct gt_op *op, struct change *change)
+{
+    change->escort = gt_hsa_escort(queue, dispatch, op);
+}
+
+/* Times or escorts a launch that has been counted. Returns its timer, or NULL. It is not
+ * GT_RARE, which would make it small and slow: at GT_LEVEL_FULL every launch comes here. */
+FLAT __attribute__((noinline)) static struct gt_timer *
+attend(struct gt_traced_queue *queue, struct rewrite *rewrite, const struct gt_hsa_packet *dispatch,
+       struct gt_op *op, struct gt_app_signal *signal, uint64_t bytes, struct gt_choice choice)
 {
     struct change change = {0};
     if (gt_load(&gt_hsa_escorting))
-        change.escort = gt_hsa_escort(queue, dispatch, op);
+        escort(queue, dispatch, op, &change);
     enum timing way = way_to_time(queue, dispatch, signal);
     struct gt_timer *timer = choice.weight ? timer_for(queue, way) : NULL;
     if (timer) {
@@ -135,9 +144,9 @@ GT_RARE static struct gt_choice choose_under_sender(const struct gt_traced_queue
     return gt_choose_under(op, gt_hsa_parent_of_packet(queue, index));
 }
 
-static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *rewrite,
-                               const struct gt_hsa_packet *dispatch, struct gt_app_signal *signal,
-                               uint64_t index)
+FLAT static struct gt_timer *launch(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                                    const struct gt_hsa_packet *dispatch,
+                                    struct gt_app_signal *signal, uint64_t index)
 {
     uint64_t bytes = 0;
     struct gt_op *op = gt_hsa_kernel_op(&queue->kernels, dispatch, queue->device, &bytes);
@@ -165,8 +174,8 @@ static enum gt_signal_use use_by(const struct gt_traced_queue *queue,
     return gt_hsa_is_barrier(packet) ? GT_USE_BARRIER : GT_USE_UNSTAMPED;
 }
 
-static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
-                   const struct gt_hsa_packet *packet, uint64_t index)
+FLAT static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
+                        const struct gt_hsa_packet *packet, uint64_t index)
 {
     bool is_dispatch = gt_hsa_is_dispatch(packet);
     if (!is_dispatch)
@@ -176,8 +185,9 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
      * that we do not know may have anything here, but hardly a known signal by chance. */
     struct gt_app_signal *signal = NULL;
     if (packet->completion_signal)
-        signal =
-            gt_hsa_signal_given(packet->completion_signal, queue->device, use_by(queue, packet));
+        signal = gt_hsa_signal_after(&queue->last_signal, packet->completion_signal);
+    if (signal)
+        gt_hsa_signal_given(signal, queue->device, use_by(queue, packet));
 
     const struct gt_timer *timer =
         is_dispatch && gt_counting() ? launch(queue, rewrite, packet, signal, index) : NULL;
@@ -191,8 +201,8 @@ static void follow(struct gt_traced_queue *queue, struct rewrite *rewrite,
         gt_hsa_milestone_add(queue, packet, signal);
 }
 
-__attribute__((flatten)) struct gt_hsa_batch
-gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch, uint64_t index)
+FLAT struct gt_hsa_batch gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch,
+                                        uint64_t index)
 {
     const struct gt_hsa_packet *end = batch.packets + batch.count;
     struct rewrite rewrite = {.next = batch.packets};
@@ -205,8 +215,8 @@ gt_hsa_rewrite(struct gt_traced_queue *queue, struct gt_hsa_batch batch, uint64_
     return (struct gt_hsa_batch){queue->rewritten, rewrite.count};
 }
 
-static void intercept(struct gt_traced_queue *queue, struct gt_hsa_batch batch, uint64_t index,
-                      gt_hsa_writer writer)
+FLAT static void intercept(struct gt_traced_queue *queue, struct gt_hsa_batch batch, uint64_t index,
+                           gt_hsa_writer writer)
 {
     if (gt_likely(gt_active() && !gt_load(&queue->retired)))
         batch = gt_hsa_rewrite(queue, batch, index);
@@ -221,9 +231,8 @@ GT_RARE static void intercept_many(struct gt_traced_queue *queue, struct gt_hsa_
 }
 
 /* The runtime hands over one packet at a time, and a copy of the path for that has no loop. */
-__attribute__((flatten)) void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count,
-                                               uint64_t index, void *traced_queue,
-                                               gt_hsa_writer writer)
+FLAT void gt_hsa_intercept(const struct gt_hsa_packet *packets, uint64_t count, uint64_t index,
+                           void *traced_queue, gt_hsa_writer writer)
 {
     if (gt_likely(count == 1))
         intercept(traced_queue, (struct gt_hsa_batch){packets, 1}, index, writer);

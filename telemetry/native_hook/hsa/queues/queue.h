@@ -109,6 +109,7 @@ struct gt_traced_queue {
     bool retired;   /* No longer followed, but not destroyed: the GPU may still run it. */
     bool read_back; /* The application may look at a packet's signal after submitting it. */
     struct gt_escorted_queue *escorted; /* For escort.h's parts; NULL until they set it. */
+    struct gt_app_signal *last_signal;  /* For gt_hsa_signal_after. */
 
     struct gt_hsa_packet *rewritten;
     uint64_t rewritten_capacity;

@@ -21,6 +21,27 @@ struct gt_app_signal *gt_hsa_signal_known(uint64_t handle)
     return handle ? gt_map_get(&signals, handle) : NULL;
 }
 
+GT_RARE static struct gt_app_signal *learn_follower(struct gt_app_signal *last, uint64_t handle)
+{
+    struct gt_app_signal *signal = gt_hsa_signal_known(handle);
+    if (last && signal)
+        gt_store_release(&last->follower, signal);
+    return signal;
+}
+
+/* Programs go round a pool of signals, so the next can be fetched early, and the map spared. */
+struct gt_app_signal *gt_hsa_signal_after(struct gt_app_signal **last, uint64_t handle)
+{
+    struct gt_app_signal *signal = gt_likely(*last) ? gt_load_acquire(&(*last)->follower) : NULL;
+    if (gt_unlikely(!signal || gt_load_acquire(&signal->live_handle) != handle))
+        signal = learn_follower(*last, handle);
+    if (gt_likely(signal)) {
+        __builtin_prefetch(gt_load(&signal->follower), 1);
+        *last = signal;
+    }
+    return signal;
+}
+
 static bool is_stamped(const struct gt_app_signal *signal)
 {
     return gt_load_acquire(&gt_hsa_signal_at(signal->handle)->end_ts) != gt_load(&signal->stamp);
@@ -65,14 +86,11 @@ GT_RARE static void call_in_loan(struct gt_app_signal *signal)
     pthread_mutex_unlock(&signal->lock);
 }
 
-struct gt_app_signal *gt_hsa_signal_given(uint64_t handle, uint32_t device, enum gt_signal_use use)
+void gt_hsa_signal_given(struct gt_app_signal *signal, uint32_t device, enum gt_signal_use use)
 {
-    struct gt_app_signal *signal = gt_hsa_signal_known(handle);
-    if (gt_unlikely(!signal))
-        return NULL;
     if (gt_load_acquire(&signal->borrower))
         call_in_loan(signal);
-    const struct gt_hsa_signal *theirs = gt_hsa_signal_at(handle);
+    const struct gt_hsa_signal *theirs = gt_hsa_signal_at(signal->handle);
     uint64_t stamp = gt_load_acquire(&theirs->end_ts);
     bool is_still_in_use = gt_load(&signal->expects_stamp) && stamp == gt_load(&signal->stamp);
     bool is_one = gt_load(&theirs->value) == 1;
@@ -84,14 +102,15 @@ struct gt_app_signal *gt_hsa_signal_given(uint64_t handle, uint32_t device, enum
     gt_store(&signal->was_one, is_one);
     gt_store(&signal->device, device);
     gt_store_release(&signal->uses, gt_load(&signal->uses) + 1);
-    return signal;
 }
 
 void gt_hsa_signal_given_to_copy(uint64_t handle, uint32_t device)
 {
-    struct gt_app_signal *signal = gt_hsa_signal_given(handle, device, GT_USE_UNSTAMPED);
-    if (signal)
-        gt_store(&signal->relayed_since_ns, 0);
+    struct gt_app_signal *signal = gt_hsa_signal_known(handle);
+    if (!signal)
+        return;
+    gt_hsa_signal_given(signal, device, GT_USE_UNSTAMPED);
+    gt_store(&signal->relayed_since_ns, 0);
 }
 
 enum gt_packet_state gt_hsa_signal_state(struct gt_app_signal *signal, uint64_t use)
@@ -115,6 +134,7 @@ bool gt_hsa_signal_is_up(struct gt_app_signal *signal, uint64_t use)
 static void recycle(void *entry)
 {
     struct gt_app_signal *signal = entry;
+    gt_store(&signal->live_handle, 0);
     pthread_mutex_lock(&signal->lock);
     if (gt_load_acquire(&signal->borrower))
         repay(signal, true);
@@ -160,6 +180,7 @@ static void follow(uint64_t handle)
     gt_store(&signal->expects_stamp, false);
     gt_store(&signal->shared, false);
     gt_store(&signal->relayed_since_ns, 0);
+    gt_store_release(&signal->live_handle, handle);
     if (!gt_map_put(&signals, handle, signal))
         recycle(signal);
     else if (stale)

@@ -18,7 +18,9 @@ struct gt_app_signal {
     bool shared; /* It has had several packets at once, so its stamps tell nothing of any one. */
     /* When the unbroken run of relays that last carried it began; 0 if its last use was another. */
     uint64_t relayed_since_ns;
-    struct gt_timer *borrower; /* Set by its queue, and cleared under the lock. */
+    struct gt_timer *borrower;      /* Set by its queue, and cleared under the lock. */
+    uint64_t live_handle;           /* `handle` while the signal is followed, and otherwise 0. */
+    struct gt_app_signal *follower; /* The one that its queue was given next, the last time. */
 
     pthread_mutex_t lock; /* Keeps the signal from being destroyed. */
     /* Of the relayed kernel that ended last. */
@@ -31,13 +33,15 @@ struct gt_app_signal {
 
 /* NULL for one whose making we did not see, which may not be ours to read. */
 struct gt_app_signal *gt_hsa_signal_known(uint64_t handle);
+/* The same, for one of a queue's signals. `*last` is the queue's to keep, and starts as NULL. */
+struct gt_app_signal *gt_hsa_signal_after(struct gt_app_signal **last, uint64_t handle);
 enum gt_signal_use {
     GT_USE_UNSTAMPED, /* By a copy, or on a queue whose profiling is off. */
     GT_USE_DISPATCH,
     GT_USE_BARRIER,
 };
-/* Work that the GPU has not started has this signal. Returns the signal if it is known. */
-struct gt_app_signal *gt_hsa_signal_given(uint64_t handle, uint32_t device, enum gt_signal_use use);
+/* Work that the GPU has not started has this signal. */
+void gt_hsa_signal_given(struct gt_app_signal *signal, uint32_t device, enum gt_signal_use use);
 
 enum gt_packet_state {
     GT_PACKET_PENDING,

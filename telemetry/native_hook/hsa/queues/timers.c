@@ -8,7 +8,7 @@ enum {
     MOST_TIMERS = 1 << 16,
 };
 
-static struct gt_timer *new_timer(struct gt_timers *timers)
+GT_RARE static struct gt_timer *new_timer(struct gt_timers *timers)
 {
     GT_KEEP_ERRNO;
     struct gt_timer *timer = NULL;
