@@ -11,18 +11,22 @@ class Comparison:
     peer: str
     peer_ns: list[float]
     target: float | None = None  # The least that the ratio may be.
+    goal: float | None = None  # What we aim for beyond that. Missing it fails nothing.
 
     @property
     def ratios(self):
         return [peer / ours for ours, peer in zip(self.ours_ns, self.peer_ns, strict=True)]
 
+    def reaches(self, ratio):
+        return ratio is None or median(self.ratios) >= ratio
+
     @property
     def is_met(self):
-        return self.target is None or median(self.ratios) >= self.target
+        return self.reaches(self.target)
 
 
 def verdict(is_met):
-    return "met" if is_met else "MISSED"
+    return "met" if is_met else "**missed**"
 
 
 def print_row(*cells):
@@ -36,8 +40,8 @@ def print_heading(title, *figures):
 
 
 def print_table(comparisons):
-    print("| What | ns | Beside | ns | Times as fast (quartiles) | Target |")
-    print("|---|--:|---|--:|--:|---|")
+    print("| What | ns | Beside | ns | Times as fast (quartiles) | Target | Goal |")
+    print("|---|--:|---|--:|--:|---|---|")
     for each in comparisons:
         low, middle, high = quantiles(each.ratios)
         print_row(
@@ -46,5 +50,8 @@ def print_table(comparisons):
             each.peer,
             f"{median(each.peer_ns):,.1f}",
             f"{middle:.1f} ({low:.1f} to {high:.1f})",
-            "" if each.target is None else f"{each.target:g}: {verdict(each.is_met)}",
+            *(
+                f"{ratio:g}: {verdict(each.reaches(ratio))}" if ratio else ""
+                for ratio in (each.target, each.goal)
+            ),
         )

@@ -21,6 +21,7 @@ def parse_arguments():
         ("--routes", contenders.ROUTES),
     ):
         parser.add_argument(flag, nargs="+", choices=choices, default=list(choices))
+    parser.set_defaults(levels=list(dispatch_cost.TARGETS))  # `off` only on request.
     parser.add_argument("--rounds", type=int, default=15, help="turns for each tool (default: 15)")
     parser.add_argument("--dispatches", type=int, default=10_000_000, help="for flatness")
     arguments = parser.parse_args()

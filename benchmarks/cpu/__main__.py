@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.cpu import fold_cost, launch_cost, span_cost, write_cost, writer
+from benchmarks.cpu import fold_cost, launch_cost, link_cost, span_cost, write_cost, writer
 from benchmarks.results import print_table
 
 if not (shutil.which("lttng-sessiond") and shutil.which("cc")):
@@ -24,4 +24,5 @@ with (
 comparisons += span_cost.measure()
 print_table(comparisons)
 launches_are_cheap = launch_cost.report()
+link_cost.report()
 sys.exit(0 if launches_are_cheap and all(comparison.is_met for comparison in comparisons) else 1)

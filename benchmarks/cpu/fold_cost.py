@@ -20,20 +20,20 @@ from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
 from telemetry.names import Demangler
 
-ROUNDS, EVENTS = 20, 80_000
+ROUNDS, EVENTS, SDK_EVENTS = 30, 80_000, 10_000
 
 
 def sdk_recorder():
     reader = InMemoryMetricReader()
     histogram = MeterProvider([reader]).get_meter("benchmark").create_histogram("duration")
-    durations = [random.uniform(0.25e-6, 16e-6) for _ in range(EVENTS)]
+    durations = [random.uniform(0.25e-6, 16e-6) for _ in range(SDK_EVENTS)]
     attributes = {"hw.id": "GPU-benchmark"}
 
     def cost_ns():
         began = time.thread_time_ns()
         for duration in durations:
             histogram.record(duration, attributes)
-        return (time.thread_time_ns() - began) / EVENTS
+        return (time.thread_time_ns() - began) / SDK_EVENTS
 
     return cost_ns
 
@@ -65,4 +65,4 @@ def measure(program, scratch):
                     burst("launch", threads, EVENTS // threads)
                     ours.append(trio.run(fold_cost_ns, totals, done * EVENTS))
             os.sched_setaffinity(0, cores)
-        yield Comparison(f"Event to metrics, {who}", ours, "SDK histogram.record", theirs, 100)
+        yield Comparison(f"Event to metrics, {who}", ours, "SDK histogram.record", theirs, 100, 300)

@@ -80,7 +80,7 @@ def timed(encode, inputs, spans):
 
 def compare(what, blocks_of, traces_of):
     rng, stock = random.Random(1), StockEncoder(RESOURCE)
-    comparison = Comparison(what, [], "SDK span and encoder", [], 50)
+    comparison = Comparison(what, [], "SDK span and encoder", [], target=50, goal=100)
     for _ in range(ROUNDS):
         traces = traces_of(rng, make_batch(rng, blocks_of))
         spans = sum(trace.spans for trace in traces)

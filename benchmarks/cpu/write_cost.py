@@ -90,7 +90,7 @@ def measure(program, scratch):
     for threads, who in ((1, "1 thread"), (2, "2 threads")):
         peer, launch = costs["lttng", threads], costs["launch", threads]
         tracepoint = "LTTng-UST tracepoint"
-        yield Comparison(f"Write an event, {who}", costs["ring", threads], tracepoint, peer, 3)
-        yield Comparison(f"Sample, count and write, {who}", launch, tracepoint, peer)
+        yield Comparison(f"Write an event, {who}", costs["ring", threads], tracepoint, peer, 3, 5)
+        yield Comparison(f"Sample, count and write, {who}", launch, tracepoint, peer, goal=5)
         stopped = costs["stopped", threads]
         yield Comparison("The same with the ring full", stopped, "with a collector", launch, 1)
