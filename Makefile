@@ -46,7 +46,7 @@ format: .venv/.installed
 benchmark: native
 	tests/install-packages.sh gcc g++ chromium liblttng-ust-dev lttng-tools
 	tests/rocm_sim/install.sh
-	missed=0; for part in cpu collector amd report; do \
+	missed=0; for part in cpu collector amd report sizing; do \
 		$(BIN)/python -m benchmarks.$$part || missed=1; done; exit $$missed
 
 native: .venv/.built
