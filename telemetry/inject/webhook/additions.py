@@ -45,12 +45,12 @@ def volumes(setup: Setup) -> list[Json]:
     ]
 
 
-def containers(pod: Pod, spec: Json, resources: dict[str, str], setup: Setup) -> list[Json]:
+def containers(pod: Pod, spec: Json, resources: Json, setup: Setup) -> list[Json]:
     """Init containers: one that copies the hooks, then the sidecar."""
     common = {
         "image": setup.image,
         "imagePullPolicy": setup.pull_policy,
-        "resources": {"requests": resources, "limits": resources},
+        "resources": resources,
         "securityContext": _security_context(spec),
     }
     return [_deliverer(pod, setup) | common, _sidecar(pod, spec, setup) | common]

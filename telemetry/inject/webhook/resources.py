@@ -10,13 +10,14 @@ from telemetry.inject.webhook.constraints import Constraints, Scope, amount
 from telemetry.inject.webhook.model import Json, Setup, UntraceableError
 
 _COMPUTE = ("cpu", "memory")
-_FOR_LOGS = {"ephemeral-storage": "64Mi"}
+_DISK = "ephemeral-storage"
+_FOR_LOGS = {_DISK: "64Mi"}
 # Under a limit for the whole pod, the sidecar's memory is the workload's loss. Here it is 1%.
 _AMPLE_MEMORY = "8Gi"
 
 
-def resources_for(spec: Json, constraints: Constraints, setup: Setup) -> dict[str, str]:
-    """Both the requests and the limits. Raises UntraceableError."""
+def resources_for(spec: Json, constraints: Constraints, setup: Setup) -> Json:
+    """A container's `resources`. Raises UntraceableError."""
     _check_room_in_pod(spec, setup)
     bounds = constraints.bounds("Container")
     # A default that we did not override would be given to us, even if it were a GPU.
@@ -31,7 +32,11 @@ def resources_for(spec: Json, constraints: Constraints, setup: Setup) -> dict[st
         _check_pod_bounds(spec, name, amount(chosen[name]), constraints)
         if not setup.use_quota:
             _check_quotas(spec, name, constraints)
-    return chosen
+    # The kubelet evicts a pod that writes more than the sum of its containers' limits, if any has
+    # one. So ours must never be the only one.
+    has_disk_limit = _sum_of_limits(spec, _DISK) > 0
+    limits = {name: each for name, each in chosen.items() if name != _DISK or has_disk_limit}
+    return {"requests": chosen, "limits": limits}
 
 
 def _containers(spec: Json) -> list[Json]:

@@ -16,6 +16,7 @@ from telemetry.inject.webhook.constraints import Constraints
 from telemetry.inject.webhook.model import Setup
 
 GPU = {"amd.com/gpu": "1"}
+DISK = "ephemeral-storage"
 SIZED = {"cpu": "1", "memory": "1Gi"} | GPU
 SETUP = Setup(
     policy=Policy(gpu_resources=("amd.com/gpu",)),
@@ -135,6 +136,21 @@ def test_only_a_quota_that_counts_a_guaranteed_pod_keeps_it_untraced(scopes, use
     result, _ = admit(given, {"quotas": [quota]}, use_quota=use_quota)
 
     assert ("initContainers" in result["spec"]) == traced
+
+
+@pytest.mark.parametrize(
+    ("bounds", "own", "ours"),
+    [("defaultRequest", {}, None), ("min", {}, None), ("default", {DISK: "1Mi"}, "0")],
+)
+def test_a_pod_with_no_limit_on_its_disk_gains_none_and_so_is_not_evicted(bounds, own, ours):
+    limit_range = {"spec": {"limits": [{"type": "Container", bounds: {DISK: "1Mi"}}]}}
+    given = pod(resources={"limits": GPU | own, "requests": {DISK: "1Mi"}})
+
+    result, _ = admit(given, {"ranges": [limit_range]})
+
+    for each in result["spec"]["initContainers"]:
+        assert DISK in each["resources"]["requests"]
+        assert each["resources"]["limits"].get(DISK) == ours
 
 
 def test_the_metrics_port_gives_way_to_the_pods_own_and_to_the_nodes():
