@@ -8,16 +8,20 @@ import compileall
 import fcntl
 import hashlib
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from tests.cluster.layers import derive, import_archive
+from tests.nvidia.rig import build_stub
 from tests.testbed.programs import BIN
 
 GPUTAP = "localhost/gputap:test"
 GPUTAP_NEXT = "localhost/gputap:next"  # The same under another name, to upgrade to.
 WORKLOAD = "localhost/workload:test"
 WORKLOAD_WITH_OWN_LIBRARIES = "localhost/workload:own-libraries"
+WORKLOAD_ON_NVIDIA = "localhost/workload:nvidia"
 OWN_LIBRARIES = {
     "LD_PRELOAD": "/opt/sim/lib/libown_preload.so",
     "HSA_TOOLS_LIB": "/opt/sim/lib/libown_tool.so",
@@ -49,6 +53,10 @@ def load():
     derive(_BUILT, GPUTAP, folders=folders)
     derive(GPUTAP, GPUTAP_NEXT, env={"RELEASE": "next"})
     derive(WORKLOAD, WORKLOAD_WITH_OWN_LIBRARIES, env=OWN_LIBRARIES)
+    with tempfile.TemporaryDirectory() as stub:
+        env = build_stub(Path(stub)).env | {"LD_LIBRARY_PATH": "/opt/stub"}
+        shutil.copy(_ROOT / "tests/nvidia/client.py", stub)
+        derive(WORKLOAD, WORKLOAD_ON_NVIDIA, folders={"opt/stub": Path(stub)}, env=env)
 
 
 def _gputap_archive():

@@ -1,7 +1,7 @@
 """The dashboards' queries, on what the chart's collectors have sent."""
 
 from tests.cluster import manifests
-from tests.dashboards.viewer import View, unanswered
+from tests.dashboards.viewer import View
 from tests.testbed.programs import eventually
 
 # These need trouble, device gauges or another kind of program. tests/dashboards has them all.
@@ -26,10 +26,20 @@ def test_the_dashboards_show_a_pod(mode, release, make_namespace, backends, stor
     launches = namespace.launches("shown")
     eventually(lambda: stores.launches(namespace, "shown"), launches)
 
+    def view(name):
+        """Of this pod alone, since the other mode's series are in the store too."""
+        return View(backends.victoria, name, namespace=[namespace.name])
+
     def kernels():
-        view = View(backends.victoria, "workload", namespace=[namespace.name])
-        return view.column("Kernels", 1, "gputap_kernel_name")
+        return view("workload").column("Kernels", 1, "gputap_kernel_name")
+
+    def unanswered():
+        return {name: view(name).unanswered() - {*empty} for name, empty in MAY_BE_EMPTY.items()}
+
+    def collectors():
+        lags, *_ = view("health").answers("Each collector")
+        return {labels.get("k8s_pod_name") for labels, _ in lags}
 
     eventually(lambda: launches.items() - kernels().items(), set())
-    excused = {f"{name}: {title}" for name, titles in MAY_BE_EMPTY.items() for title in titles}
-    eventually(lambda: unanswered(backends.victoria) - excused, set(), timeout_s=10)
+    eventually(unanswered, {name: set() for name in MAY_BE_EMPTY}, timeout_s=10)
+    assert {"node": None, "sidecar": "shown"}[mode] in collectors()

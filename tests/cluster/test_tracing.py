@@ -5,12 +5,17 @@ import json
 import pytest
 
 from tests.cluster import manifests
-from tests.cluster.images import WORKLOAD_WITH_OWN_LIBRARIES
+from tests.cluster.images import WORKLOAD_ON_NVIDIA, WORKLOAD_WITH_OWN_LIBRARIES
 from tests.cluster.kube import until
 from tests.rocm_sim.rig import GPU_UUIDS
 from tests.testbed.programs import eventually
 
 DUTIES = {"busy": 30, "quiet": 10}
+# It finds the driver by dlopen and dlsym, as the CUDA runtime does.
+CUDA_PROGRAM = [
+    *("python3", "/opt/stub/client.py"),
+    *("def run(cuda): cuda.use(); cuda.launch(cuda.kernel('saxpy'), 7); cuda.wait()", "[]"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +29,7 @@ def team(mode, release, make_namespace):
         manifests.job("batch", seconds=1),
         manifests.deployment("server", env={"RANK": "3", "OTEL_SERVICE_NAME": f"llm-{mode}"}),
         manifests.pod("own", seconds=1, image=WORKLOAD_WITH_OWN_LIBRARIES),
+        manifests.pod("cuda", image=WORKLOAD_ON_NVIDIA, command=CUDA_PROGRAM),
         manifests.pod("no-gpu", seconds=1, gpus=0),
         manifests.pod("declined", seconds=1, annotations={"gputap.io/inject": "false"}),
     )
@@ -35,6 +41,12 @@ def test_counts_and_bytes_are_exact_under_the_pods_own_name(team, stores):
 
     eventually(lambda: stores.launches(team, "busy"), {"sim_busy_gemm": 80})
     assert stores.total("gputap_copy_io_bytes_total", team, "busy") == 1 << 20
+
+
+def test_a_cuda_program_is_counted_too(team, stores):
+    team.wait_for_phase("cuda", "Succeeded")
+
+    eventually(lambda: stores.launches(team, "cuda"), {"saxpy": 7})
 
 
 @pytest.mark.parametrize("pod", DUTIES)
