@@ -57,6 +57,7 @@ def test_each_example_passes_helms_lint_and_draws_no_warning(example):
         ("{level: full, maxLevel: light}", "lower the one or raise the other"),
         ("maxLevel: off", "level is light, but maxLevel is off"),
         ("settings: {max_level: light}", "use the value maxLevel"),
+        ("settings: {segment_mib: 128}", "sidecar.segmentsMiB is 128; raise that"),
         ("otlp: {endpoint: 'collector:4318'}", "use one such as http://"),
         (f"otlp: {{endpoint: '{HTTP}/v1/traces'}}", "leave out /v1/"),
         (f"otlp: {{endpoint: '{HTTP}', caSecret: ca}}", "use https://"),

@@ -32,6 +32,12 @@
 {{- end -}}
 {{- end -}}
 
+{{- $segment := int (get ($values.settings | default dict) "segment_mib" | default 8) -}}
+{{- $room := int (get $values $values.mode).segmentsMiB -}}
+{{- if ge $segment $room -}}
+{{- fail (printf "a segment takes %d MiB, and %s.segmentsMiB is %d; raise that, or lower settings.segment_mib" $segment $values.mode $room) -}}
+{{- end -}}
+
 {{- $inSecret := "put the headers in a Secret, under the key headers, and name it in otlp.headersSecret" -}}
 {{- if hasKey $otlp "headers" -}}
 {{- fail (printf "otlp.headers would show in pod specs; %s" $inSecret) -}}
