@@ -69,6 +69,10 @@ class Collector:
         for entry, segment in self._roster.followed():
             self._follower.uphold_level(entry, segment)
 
+    def set_max_level(self, most: Level) -> None:
+        """In place of the setting. Call `set_level` next."""
+        self._levels.most = most
+
     def change_levels(self, request: LevelRequest, uid: int) -> LevelAnswer:
         """On behalf of this user."""
         if exceeds(request.level, self._levels.most):

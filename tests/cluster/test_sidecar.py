@@ -87,6 +87,23 @@ def test_the_sidecar_meets_a_limit_range_and_gets_none_of_its_default_gpus(make_
     assert limits == {"cpu": "0", "memory": "200Mi", manifests.GPU: "0"}
 
 
+def test_a_pod_stays_ready_while_its_killed_collector_is_replaced(make_namespace, stores):
+    namespace = make_namespace("serving")
+    namespace.create(manifests.pod("server"))
+    until(lambda: stores.launches(namespace, "server"), "its first launches")
+    before = namespace.get("pod", "server")["status"]
+
+    namespace.exec(
+        "server", "sh", "-c", "kill -9 $(cat /proc/1/task/1/children)", container="gputap"
+    )
+    until(lambda: namespace.logs("server", "gputap").count("collecting from") == 2, "another")
+
+    assert namespace.get("pod", "server")["status"]["conditions"] == before["conditions"]
+    namespace.stop("server")
+    launches = namespace.launches("server")
+    eventually(lambda: stores.launches(namespace, "server"), launches)
+
+
 def test_a_copy_of_an_injected_pod_is_injected_once(make_namespace):
     namespace = make_namespace("copy", inject=None)
     first = admitted(namespace, manifests.pod("a", annotations={"gputap.io/inject": "true"}))

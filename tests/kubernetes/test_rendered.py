@@ -76,7 +76,8 @@ def test_values_reach_the_collector_and_the_hooks_as_they_were_typed(mode):
     """)
     variables, policy = given(objects)
     settings = load_settings({}, variables)
-    assert (settings.spans, settings.max_series, settings.max_level) == ("off", 2_000_000, "light")
+    assert (settings.spans, settings.max_series, policy.max_level) == ("off", 2_000_000, "light")
+    assert settings.max_level == {"node": "light", "sidecar": None}[mode]  # It follows the switch.
     assert settings.collectives == ("*$(POD_IP) #x*", "ring")
     assert settings.metrics.endpoint == "https://backend/$(POD_IP)/v1/metrics"
     assert settings.metrics.interval_s == 3600

@@ -26,13 +26,16 @@
 {{- end }}
 
 {{/*
-Its `env`, to which each mode adds the folder, the level, the address and the resource attributes.
+Its `env`, to which each mode adds the folder, the address and the resource attributes.
 In sidecar mode a Secret is optional, or a namespace that lacked it could start no pod.
 */}}
 {{- define "gputap.collectorEnv" -}}
 {{- $otlp := .Values.otlp -}}
 {{- $variables := include "gputap.settingVariables" . | fromJson -}}
+{{- /* A sidecar outlives these variables' values, so it asks the injector for this one. */ -}}
+{{- if eq .Values.mode "node" -}}
 {{- $_ := set $variables "GPUTAP_MAX_LEVEL" (include "gputap.word" .Values.maxLevel) -}}
+{{- end -}}
 {{- /* `gputap doctor` needs a scratch folder, and the root is read-only. */ -}}
 {{- $_ := set $variables "TMPDIR" "/dev/shm" -}}
 {{- range $name, $value := .Values.env -}}

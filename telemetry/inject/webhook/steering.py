@@ -33,24 +33,24 @@ class Steering:
         self._memory = memory
         self._urls = urls
         self._interval_s = interval_s
-        self._level: Level | None = None
+        self._levels: tuple[Level, Level] | None = None
 
     async def run(
         self,
-        set_level: Callable[[Level], None],
+        set_levels: Callable[[Level, Level], None],
         *,
         task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
     ) -> None:
-        """Until cancelled. The first level is set before it reports ready."""
+        """Until cancelled. The level, and the highest allowed, are set before it is ready."""
 
         def steer() -> None:
             asked = _read(self._level_file).decode(errors="replace")
             level = level_of({LEVEL: asked}, self._switch.as_policy())
-            if level != self._level:
+            if (levels := (level, self._switch.max_level)) != self._levels:
                 cause = "" if self._switch.enabled else ", since the cluster's switch is off"
                 _log.info("the level is %s%s", level, cause)
-                self._level = level
-                set_level(level)
+                self._levels = levels
+                set_levels(*levels)
 
         steer()
         task_status.started()

@@ -65,13 +65,13 @@ async def test_a_sidecar_passes_over_a_wrong_answer_and_keeps_the_switchs(
     injector, nursery, tmp_path
 ):
     urls = [f"{injector.plain}/healthz", f"{injector.plain}{switch.PATH}"]
-    at_admission = switch.Switch(True, "light", "full")
+    at_admission = switch.Switch(True, "light", "light")
     steering = Steering(tmp_path / "level", at_admission, tmp_path / "memory", urls, 0.05)
     send, levels = trio.open_memory_channel(8)
 
-    await nursery.start(steering.run, send.send_nowait)
+    await nursery.start(steering.run, lambda *levels: send.send_nowait(levels))
 
-    assert [await levels.receive(), await levels.receive()] == ["light", "off"]
+    assert [await levels.receive(), await levels.receive()] == [("light", "light"), ("off", "full")]
     assert not msgspec.json.decode((tmp_path / "memory").read_bytes())["enabled"]
 
 

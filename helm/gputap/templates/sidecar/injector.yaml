@@ -20,6 +20,8 @@ kind: Deployment
 metadata: {{- include "gputap.injectorMetadata" . | nindent 2 }}
 spec:
   replicas: {{ $injector.replicas }}
+  # The Service leads to a pod a moment after it is ready, and until then pods start untraced.
+  minReadySeconds: 3
   strategy:
     rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}
   selector:
