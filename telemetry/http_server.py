@@ -1,7 +1,8 @@
 """A small HTTP server, bounded in clients, request size and time.
 
 Each connection carries one request. When every seat is taken, the client that has been silent
-longest loses its own, so that idle connections cannot keep a probe out.
+longest loses its own, so that idle connections cannot keep a probe out. It has a moment to speak
+first, or a burst of clients would unseat each other.
 """
 
 import socket
@@ -15,6 +16,7 @@ import trio
 
 MAX_CLIENTS = 64
 MAX_REQUEST_BYTES = 16 << 10
+TIME_TO_SPEAK_S = 0.5
 REQUEST_TIMEOUT_S = 5.0
 ANSWER_TIMEOUT_S = 30.0
 
@@ -101,7 +103,17 @@ async def serve_http(
     `tls` is asked for each connection, so that a certificate can be replaced.
     """
     seats = trio.Semaphore(MAX_CLIENTS)
-    silent: dict[trio.CancelScope, None] = {}  # Oldest first.
+    silent: dict[trio.CancelScope, float] = {}  # Since when, oldest first.
+
+    async def take_seat() -> None:
+        while not seats.value and silent:
+            oldest, since = next(iter(silent.items()))
+            with trio.move_on_at(since + TIME_TO_SPEAK_S):
+                return await seats.acquire()
+            if oldest in silent:
+                oldest.cancel()
+                break
+        return await seats.acquire()
 
     async def attend(plain: trio.SocketStream, patience: trio.CancelScope) -> None:
         stream: trio.abc.Stream = plain
@@ -131,11 +143,9 @@ async def serve_http(
             except OSError:  # Out of descriptors, for now.
                 await trio.sleep(1)
                 continue
-            if not seats.value and silent:
-                next(iter(silent)).cancel()
-            await seats.acquire()
+            await take_seat()
             patience = trio.move_on_after(REQUEST_TIMEOUT_S)
-            silent[patience] = None
+            silent[patience] = trio.current_time()
             clients.start_soon(attend, stream, patience)
 
 

@@ -73,11 +73,24 @@ async def test_a_client_that_never_finishes_its_request_is_dropped(server, mock_
 
 
 async def test_idle_clients_do_not_keep_a_probe_out(server, mock_clock):
-    idle = [await connect(server) for _ in range(http_server.MAX_CLIENTS + 5)]
+    idle = [await connect(server) for _ in range(http_server.MAX_CLIENTS - 1)]
+    await status(server, "/healthz")  # So those have been accepted.
+    idle += [await connect(server) for _ in range(5)]
+    mock_clock.jump(http_server.TIME_TO_SPEAK_S)
     assert await status(server, "/healthz") == 200
     assert await idle[0].receive_some() == b""
     for stream in idle:
         await stream.aclose()
+
+
+async def test_clients_in_a_burst_do_not_unseat_each_other(server, mock_clock):
+    """As when a job's pods reach the injector together, each with a handshake to make."""
+    burst = [await connect(server) for _ in range(http_server.MAX_CLIENTS + 5)]
+    await trio.testing.wait_all_tasks_blocked(0.05)
+    for stream in burst:
+        async with stream:
+            await stream.send_all(b"GET /healthz HTTP/1.0\r\n\r\n")
+            assert b" 200 " in await stream.receive_some()
 
 
 async def test_scrapers_that_do_not_read_are_bounded_and_release_nothing(server, mock_clock):
