@@ -49,6 +49,7 @@ resourceAttributes: {}
 # gputap's general settings, by their keys in docs/settings.md.
 settings:
   # Reading whole-device gauges holds the GPU's driver open, which stalls its upgrades.
+  # The collectors would need a GPU too: see docs/kubernetes.md.
   device_gauges: false
 
 # Further variables for the collectors, such as OTEL_METRIC_EXPORT_INTERVAL or HTTPS_PROXY.

@@ -41,7 +41,7 @@ class Release(Namespace):
         options = ["--install", "--create-namespace", "--values", "-", "--wait", "--timeout=2m"]
         self.helm("upgrade", "gputap", CHART, *options, stdin=json.dumps(values))
         if mode == "sidecar" and values.get("enabled", True):
-            until(self._webhook_answers, lambda: f"the webhook:\n{self.report()}")
+            assert self._webhook_answers(), f"helm did not wait for the webhook:\n{self.report()}"
         self.values = values
         return self
 
@@ -61,7 +61,6 @@ class Release(Namespace):
         return "".join(self.describe(pod["metadata"]["name"]) for pod in self.pods())
 
     def _webhook_answers(self):
-        """Its Service takes a moment to lead to it, and until then pods start untraced."""
         pod = manifests.pod("probe", annotations={"gputap.io/inject": "true"})
         dry_run = ["create", "--dry-run=server", "--output=json", "--filename=-"]
         admitted = Namespace("default").kubectl(*dry_run, stdin=json.dumps(pod))

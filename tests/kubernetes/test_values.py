@@ -107,6 +107,7 @@ def test_only_sidecars_need_a_recent_kubernetes():
         ({"otlp": {"endpoint": HTTP, "headersSecret": "token"}}, "copy of these Secrets: token."),
         ({"otlp": {"endpoint": HTTP, "protocol": "grpc"}}, "Use 4317"),
         ({"otlp": {"endpoint": HTTP}, "podMonitor": {"enabled": True}}, "counts twice"),
+        ("settings: {device_gauges: true}", "the collectors have no GPU"),
     ],
 )
 def test_the_notes_say_what_is_left_to_do(values, words):
