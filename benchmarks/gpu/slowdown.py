@@ -1,9 +1,10 @@
 """What each level, and torch.profiler, adds to a step."""
 
+from functools import partial
 from statistics import fmean
 
 from benchmarks.gpu.costs import cost
-from benchmarks.gpu.crew import GPU_BOUND
+from benchmarks.gpu.crew import GPU_BOUND, Worker
 from benchmarks.gpu.hook import HEARTBEAT_S
 from benchmarks.gpu.rounds import by_heartbeats, by_parts
 
@@ -14,6 +15,8 @@ _LONG_STEPS = ("train",)
 _SETTLING_S = 1.5  # For the sampler to find its rates.
 _STEADY_S = 2.5
 _WINDOW_S = 0.15  # torch.profiler takes long to stop after many kernels.
+# A GPU that has rested, as it does while torch.profiler stops, runs faster for a moment.
+_HEATING_S = 1.0
 
 
 def _in_long_turns(worker, workload, levels, seconds):
@@ -64,11 +67,14 @@ def _beside_row(report, crew, workload, seconds):
     """CUPTI slows graphs for good, so those baselines come from a process that never had it."""
     bare, light = crew.get(workload, None), crew.get(workload, "light")
     rounds = max(3, round(0.7 * seconds))
+    window = partial(Worker.step_s, seconds=_WINDOW_S)
+    if workload in _LONG_STEPS:
+        window = partial(window, warm_s=_HEATING_S)
     costs = dict.fromkeys(("light", "events", "full", "profiler"), "")
     if workload in GPU_BOUND:
         # Long enough for the hook's threads to fall asleep at off, so their cost shows.
         costs["light"] = cost(*by_heartbeats(light, ("light", "off"), max(seconds, 5), beats=5))
-        untouched = [bare.step_s(_WINDOW_S) for _ in range(rounds)]
+        untouched = [window(bare) for _ in range(rounds)]
     with report.attempt(f"{workload} at full, by events"):
         costs["events"] = cost(*_in_long_turns(light, workload, ("full", "off"), seconds / 5))
         light.hook.switch("light")
@@ -76,15 +82,15 @@ def _beside_row(report, crew, workload, seconds):
         full = crew.get(workload, "full")
         full.hook.require_cupti()
         if workload in GPU_BOUND:
-            costs["full"] = cost([full.step_s(_WINDOW_S) for _ in untouched], untouched)
+            costs["full"] = cost([window(full) for _ in untouched], untouched)
         else:
             costs["full"] = cost(*_in_long_turns(full, workload, ("full", "off"), seconds / 4))
         if lost := {cause: count for cause, count in full.hook.read().lost.items() if count}:
             report.note(f"{workload} at full lost {lost}")
     with report.attempt(f"{workload} under torch.profiler"):
         if workload not in GPU_BOUND:
-            untouched = [bare.step_s(_WINDOW_S) for _ in range(rounds)]
-        costs["profiler"] = cost([bare.step_s(_WINDOW_S, "profile") for _ in untouched], untouched)
+            untouched = [window(bare) for _ in range(rounds)]
+        costs["profiler"] = cost([window(bare, method="profile") for _ in untouched], untouched)
     report.raw[f"beside {workload}"] = costs
     return f"`{workload}`", *costs.values(), _no_slower(report, costs["full"], costs["profiler"])
 
