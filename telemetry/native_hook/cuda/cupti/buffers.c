@@ -3,6 +3,8 @@
 #include "buffers.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/producer.h"
 
@@ -14,6 +16,9 @@ enum {
     /* With thousands of buffers in hand CUPTI falls ever further behind, so they grow with the
      * backlog: each is at least this fraction of it. */
     BACKLOG_DIVISOR = 32,
+    /* More than a round's records take, unless our thread was held up. The heap would keep such a
+     * surge for good, so it goes in buffers large enough to give their pages back. */
+    SURGE_BYTES = 4 << 20,
     SMALLEST_RECORD_BYTES = 64,
 };
 
@@ -48,8 +53,9 @@ static struct gt_buffer *make_buffer(void)
     uint64_t now_ns = gt_now_ns();
     size_t bytes =
         lent.first && now_ns - lent.first->lent_ns > BEHIND_NS ? TINY_BYTES : USUAL_BYTES;
-    bytes = gt_max(bytes, lent_bytes / BACKLOG_DIVISOR / TINY_BYTES * TINY_BYTES);
-    if (gt_load(&stopped) || gt_load(&bytes_in_all) + bytes > MAX_BYTES_IN_ALL)
+    uint64_t in_all = gt_load(&bytes_in_all), backlog = in_all > SURGE_BYTES ? in_all : lent_bytes;
+    bytes = gt_max(bytes, backlog / BACKLOG_DIVISOR / TINY_BYTES * TINY_BYTES);
+    if (gt_load(&stopped) || in_all + bytes > MAX_BYTES_IN_ALL)
         return NULL;
     struct gt_buffer *buffer = malloc(sizeof *buffer);
     uint8_t *memory = buffer ? malloc(bytes) : NULL;
@@ -118,8 +124,17 @@ struct gt_loans gt_collect_buffers(uint64_t flushed_ns)
     return loans;
 }
 
+static void give_pages_back(const struct gt_buffer *buffer)
+{
+    uintptr_t page = getpagesize(), begin = (uintptr_t)buffer->memory;
+    uintptr_t first = (begin + page - 1) / page * page, end = (begin + buffer->bytes) / page * page;
+    madvise((void *)first, end - first, MADV_DONTNEED);
+}
+
 void gt_free_buffer(struct gt_buffer *buffer)
 {
+    if (buffer->bytes >= SURGE_BYTES / BACKLOG_DIVISOR)
+        give_pages_back(buffer);
     gt_subtract(&bytes_in_all, buffer->bytes);
     free(buffer->memory);
     free(buffer);
