@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from telemetry import faults
 from telemetry.collector.collect import Collector
 from telemetry.collector.levels import LevelAnswer, LevelRequest
 from telemetry.collector.station import (
@@ -33,7 +34,11 @@ class Desk:
 
     def reply(self, request: bytes, uid: int) -> bytes:
         """A user is told only of their own processes, and root and our own user of all."""
-        uid = 0 if uid == os.geteuid() else uid
+        with faults.guard("answering a command"):
+            return self._reply(request, 0 if uid == os.geteuid() else uid)
+        return b""
+
+    def _reply(self, request: bytes, uid: int) -> bytes:
         if request == STATUS_REQUEST:
             return msgspec.json.encode(self._status_for(uid))
         if request == DUMP_REQUEST:

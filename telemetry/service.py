@@ -1,12 +1,13 @@
 """Wires the collector to the exporters, and owns their tasks."""
 
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import trio
 
+from telemetry import faults
 from telemetry.channels import pass_on
 from telemetry.collector.collect import Collector
 from telemetry.collector.follower import Manner
@@ -137,6 +138,17 @@ class Service:
         await nursery.start(export, receive, self._settings, delivery, self._release)
         return send
 
+    def _stages(self) -> Iterator[tuple[str, Callable[[Batch], None]]]:
+        yield "keeping the status", self._board.add
+        yield "keeping the collector's metrics", self.watch.add
+        yield "the flight recorder", self._flight.add
+        if self._dumps:
+            yield "taking a trace for dump_dir", self._dumps.add
+        for observe in self._observers:
+            yield "telling of a process", observe
+        if self._shelf:
+            yield "keeping /metrics", self._shelf.put
+
     async def _share(
         self, batches: trio.MemoryReceiveChannel[Batch], exporters: list[_Exporter]
     ) -> None:
@@ -146,30 +158,23 @@ class Service:
         )
 
         async def export(item: Batch | HostGauges) -> None:
-            if self._shelf and isinstance(item, Batch):
-                self._shelf.put(item)
-            elif self._shelf and isinstance(item, HostGauges):
+            if self._shelf and isinstance(item, HostGauges):
                 self._shelf.put_gauges(item, gauge_interval_s)
             for exporter in exporters:
                 await pass_on(exporter, item)
 
-        nvidia = Worker()
+        stages, nvidia = [*self._stages()], Worker()
         async with trio.open_nursery() as watching:
             if (metrics or self._shelf) and self._settings.device_gauges:
                 watching.start_soon(watch_gauges, gauge_interval_s, export, nvidia)
             if self._settings.device_gauges:
                 watching.start_soon(watch_outsiders, self.collector.tenants, nvidia)
             async for collected in batches:
-                batch = self._diagnosis.add(collected)
-                self._board.add(batch)
-                self.watch.add(batch)
-                self._flight.add(batch)
-                if self._dumps:
-                    self._dumps.add(batch)
+                batch = faults.give("diagnosis", self._diagnosis.add, collected) or collected
+                for stage, take in stages:
+                    faults.give(stage, take, batch)
                 if self._record:
                     self._record(batch, self.collector.take_tape(collected))
-                for observe in self._observers:
-                    observe(batch)
                 await export(batch)
                 if batch.ended and not self._waits_for_backend:
                     self._release(batch.process.instance_id)

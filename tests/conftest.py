@@ -1,9 +1,11 @@
 import os
+from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings
 
+from telemetry import faults
 from tests.support import needs
 from tests.support.commands import Commands
 from tests.support.compiler import BUILDS_VARIABLE
@@ -40,6 +42,7 @@ def _no_settings_from_outside(tmp_path_factory):
                 patch.delenv(name)
         # Or each of a thousand commands would compile its sources anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv(faults.STRICT_VARIABLE, "1")
         patch.setenv("GPUTAP_DIR", str(tmp_path_factory.mktemp("segments")))
         yield
 
@@ -52,6 +55,13 @@ def _shared_builds(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(BUILDS_VARIABLE, str(folder))
         yield
+
+
+@pytest.fixture
+def outliving_faults(monkeypatch):
+    """As outside the tests, where a fault is logged and not raised."""
+    monkeypatch.delenv(faults.STRICT_VARIABLE)
+    monkeypatch.setattr(faults, "_counts", Counter())
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from pathlib import Path
 import trio
 from msgspec import UNSET
 
+from telemetry import faults
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.discovery import Discovery
 from telemetry.collector.follower import Follower, Manner
@@ -100,7 +101,10 @@ class Collector:
                 self._roster.close(entry, drained=ended and not self._manner.transient)
 
         def take_up(entry: Entry, segment: SegmentFile) -> None:
-            followers.start_soon(follow, entry, segment, self._follower.take_up(entry, segment))
+            with faults.guard("opening a segment"):
+                followers.start_soon(follow, entry, segment, self._follower.take_up(entry, segment))
+                return
+            self._roster.close(entry, drained=False)
 
         def on_listed(site: Site, found: set[Path]) -> bool:
             if site.has_new_level:

@@ -9,6 +9,7 @@ MAX_COUNTER_NAMES = 32
 class CounterTotals:
     def __init__(self) -> None:
         self.lost = 0  # Readings with no name, or with one too many.
+        self.count = 0  # Of pairs of a kernel and a name.
         self._names: set[str] = set()
         self._by_kernel: dict[str, dict[str, Counter]] = {}
 
@@ -20,6 +21,7 @@ class CounterTotals:
             return
         # A new dict, since earlier batches hold the old one.
         before = self._by_kernel.get(kernel, {})
+        self.count += name not in before
         self._by_kernel[kernel] = before | {name: before.get(name, Counter()) + gained}
 
     def snapshot(self) -> dict[str, dict[str, Counter]]:

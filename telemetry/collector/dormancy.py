@@ -25,6 +25,10 @@ class Dormancy:
             finally:
                 del self._sleepers[segment]
 
+    def wake(self, segment: SegmentFile) -> None:
+        if sleep := self._sleepers.get(segment):
+            sleep.cancel()
+
     async def watch(self) -> None:
         """Until cancelled."""
         while True:

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import trio
 from msgspec.structs import replace
 
+from telemetry import faults
 from telemetry.channels import pass_on
 from telemetry.collector.checkpoint.resume import Resumption
 from telemetry.collector.checkpoint.store import Checkpoints
@@ -14,8 +16,8 @@ from telemetry.collector.collectives import CollectiveMarker
 from telemetry.collector.dormancy import Dormancy, until_beat_s
 from telemetry.collector.launchers import slurm_task
 from telemetry.collector.levels import OperatorLevels, uphold_level
+from telemetry.collector.memory import EvictedError, Memory, Share
 from telemetry.collector.process_totals import ProcessTotals
-from telemetry.collector.quotas import MAX_KINDS, TooManyKindsError
 from telemetry.collector.recent_tapes import RecentTapes
 from telemetry.collector.roster import Entry
 from telemetry.collector.segment_file import SegmentFile
@@ -52,6 +54,7 @@ class Follower:
         self._checkpoints = checkpoints
         self._collectives = Collectives(manner.collectives)
         self._dormancy = Dormancy()
+        self._memory = Memory()
         self._pump = Pump()
         self._demangler = Demangler()
 
@@ -70,6 +73,8 @@ class Follower:
         if self._manner.transient:  # Its processes are all of the task that it was started in.
             origin = replace(origin, variables=slurm_task(os.environb))
         resumption = Resumption(self._checkpoints, entry.path, reader)
+        wake = partial(self._dormancy.wake, segment)
+        share = Share(self._memory if origin.is_guest else None, origin.team, wake)
         totals = ProcessTotals(
             reader,
             segment.uid,
@@ -78,7 +83,8 @@ class Follower:
             self.tenants,
             resumption.recall,
             origin,
-            quota.commons if origin.is_guest else None,
+            quota.turns if origin.is_guest else None,
+            share,
         )
         if not self._manner.transient:
             resumption.begin(
@@ -88,8 +94,10 @@ class Follower:
             reader.fold_exponential()
         if self._manner.taping:
             reader.start_tape()
-        self.recent.add(entry.instance_id, reader, totals.tape_of)
-        self._pump.add(reader, guest=id(quota) if origin.is_guest else 0)
+        self.recent.add(entry.instance_id, reader, totals.tape_of, origin.tenant)
+        totals.weigh(reader.op_count_at_start)  # A drain would take the memory.
+        if not share.is_evicted:
+            self._pump.add(reader, guest=id(quota) if origin.is_guest else 0)
         return totals
 
     async def follow(
@@ -101,13 +109,21 @@ class Follower:
     ) -> bool:
         """Until its process ends or we stop. Returns whether it has ended."""
         collectives = CollectiveMarker(self._collectives)
+        faults.watch(entry.instance_id)
         try:
             self.uphold_level(entry, segment)
             segment.reader.request_budget(self._manner.overhead_budget)
             while True:
                 if is_last := self.stopping.is_set():
                     self._pump.remove(segment.reader)  # Later records are the next collector's.
-                batch = await collectives.mark(await self._next_batch(entry, segment, totals))
+                batch = None
+                if not faults.is_dropped(entry.instance_id):
+                    with faults.guard("reading a segment", totals.process):
+                        read = await self._next_batch(entry, segment, totals)
+                        batch = await collectives.mark(read)
+                if not batch:
+                    self._checkpoints.forget(entry.instance_id)  # It may have half a batch.
+                    batch = totals.last_batch_because(faults.DROPPED)
                 if self._manner.taping:
                     self.tapes[id(batch)] = totals.tape_of(*segment.reader.take_tape())
                 await pass_on(batches, batch)
@@ -116,8 +132,9 @@ class Follower:
                 await self._wait_for_next_batch(entry, segment, is_dormant=batch.is_dormant)
         finally:
             self._pump.remove(segment.reader)
+            totals.share.close()
+            faults.forget(entry.instance_id)
             self.recent.retire(entry.instance_id)
-            totals.leave_commons()
 
     def uphold_level(self, entry: Entry, segment: SegmentFile) -> float:
         return uphold_level(segment, self._levels.wish_for(entry.site.level))
@@ -129,8 +146,8 @@ class Follower:
         except SegmentError as error:
             entry.quota.complain(str(error))
             batch = totals.last_batch_because("its segment was truncated")
-        except TooManyKindsError:
-            excess = f"{entry.quota.name} has more than {MAX_KINDS:,} kinds of work"
+        except EvictedError:
+            excess = f"the collector's memory is full, and {totals.share.team} has the most"
             entry.quota.complain(f"{excess}, so {entry.path} is no longer followed")
             batch = totals.last_batch_because(excess)
         if batch.ended:

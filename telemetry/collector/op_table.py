@@ -1,10 +1,12 @@
 """One process's ops and devices, as its readings introduce them."""
 
+import sys
 from collections.abc import Iterator
 from itertools import compress
 
 from msgspec.structs import astuple
 
+from telemetry.collector import memory
 from telemetry.collector.checkpoint.saved import NAMES, OPS, Saved, SavedOp
 from telemetry.collector.device_totals import DeviceTotals
 from telemetry.collector.lost_records import LostRecords
@@ -29,6 +31,7 @@ class OpTable:
         self._has_past = earlier.process.has_past
         self._names = earlier.names.copy()
         self._has_new_names = True
+        self._name_bytes = sum(map(sys.getsizeof, self._names.values()))
         self._device_of_op: dict[int, DeviceTotals] = {}
         self._times = OpTimes()
 
@@ -36,6 +39,7 @@ class OpTable:
         if unnamed := [op for op in reading.new_ops if op.number not in self._names]:
             distinct = list({op.name for op in unnamed})
             names = dict(zip(distinct, await self._demangler.demangle(distinct), strict=True))
+            self._name_bytes += sum(map(sys.getsizeof, [*distinct, *names.values()]))
             for op in unnamed:
                 name = "fill" if op.kind == "fill" else op.direction or names[op.name] or OTHER
                 self._names[op.number] = name
@@ -64,6 +68,16 @@ class OpTable:
             in_flight = any(device.unfinished for device in reading.devices)
             lost.place(self._times.every_op(), in_flight=in_flight, ended=ended)
             self._times.recount()
+
+    def weight(self, new_ops: int) -> int:
+        """The memory that it takes, with so many more ops."""
+        counters = sum(device.counters.count for device in self.devices)
+        return (
+            memory.KIND_BYTES * (len(self.labels) + new_ops)
+            + memory.COPIES_OF_A_NAME * self._name_bytes
+            + memory.DEVICE_BYTES * len(self.devices)
+            + memory.COUNTER_BYTES * counters
+        )
 
     def changes(self) -> Iterator[tuple[str, object]]:
         """See `ProcessTotals.changes`."""

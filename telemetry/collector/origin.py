@@ -26,6 +26,12 @@ class Origin(Struct, frozen=True):
     def is_guest(self) -> bool:
         return bool(self.scope)
 
+    @property
+    def team(self) -> str:
+        """A pod's namespace, since whoever has one can start any number of pods."""
+        namespace = (self.attributes or {}).get("k8s.namespace.name")
+        return f"namespace {namespace}" if namespace else self.tenant
+
     def instance_id(self, claimed: bytes) -> str:
         own = uuid.UUID(bytes=claimed)
         return str(uuid.uuid5(own, self.scope) if self.scope else own)

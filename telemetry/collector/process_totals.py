@@ -9,9 +9,10 @@ from telemetry.collector.checkpoint.saved import PROCESS, Saved
 from telemetry.collector.clock import UnixOffset, boot_ns, without_jitter
 from telemetry.collector.continuity import Continuity, without_checkpoint
 from telemetry.collector.identity import Surroundings, describe_process
+from telemetry.collector.memory import PROCESS_BYTES, Share
 from telemetry.collector.op_table import OpTable
 from telemetry.collector.origin import NOWHERE, Origin
-from telemetry.collector.quotas import Commons
+from telemetry.collector.quotas import Turns
 from telemetry.collector.sharing.process import ProcessSharing
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.events import Batch, owner_of
@@ -37,11 +38,12 @@ class ProcessTotals:
         tenants: Tenants | None = None,
         recall: Callable[[Saved], Saved] = lambda fresh: fresh,
         origin: Origin = NOWHERE,
-        commons: Commons | None = None,
+        turns: Turns | None = None,
+        share: Share | None = None,
     ) -> None:
         identity = reader.identity()
         self._reader = reader
-        self._commons, self._kinds = commons or Commons(), 0
+        self._turns, self.share = turns or Turns(), share or Share()
         self._offset = UnixOffset()
         self._started_ns = identity.started_ns
         process = describe_process(identity, uid, surroundings, origin, self._offset.refreshed_ns())
@@ -53,6 +55,7 @@ class ProcessTotals:
         self._sharing = ProcessSharing(
             tenants, process.source, self._started_ns + earlier.lifetime_ns, owner_of(self.process)
         )
+        self._own_bytes = PROCESS_BYTES + len(identity.environment)
         self._is_read, self._is_saved = False, False
         self._last = Batch(
             process=self.process,
@@ -71,18 +74,22 @@ class ProcessTotals:
         )
 
     async def next_batch(self, *, ended: bool) -> Batch:
-        """Raises SegmentError if the segment can no longer be read, and TooManyKindsError."""
+        """Raises SegmentError if the segment can no longer be read, and EvictedError."""
+        self.share.check()
         await self._drain()
         whole = self._reader.read()
-        self._commons.take_kinds(len(whole.new_ops))
-        self._kinds += len(whole.new_ops)
+        self.weigh(len(whole.new_ops))
+        self.share.check()
         now_ns, to_unix_ns = boot_ns(), self._offset.refreshed_ns()
         last_seen_ns = max([whole.heartbeat_ns, *(gpu.last_end_ns for gpu in whole.devices)])
         until_ns = min(now_ns, last_seen_ns) if ended else now_ns
         reading = await self._sharing.sift(whole, until_ns, ended=ended)
         if reading.new_ops:
-            async with self._commons.naming:
+            async with self._turns.naming:
+                self.share.check()
                 await self._ops.learn_names(reading)
+            self.weigh(len(reading.new_ops))
+            self.share.check()
 
         # Nothing is awaited from here on, so a checkpoint never holds half a batch.
         self._ops.take_in(reading)
@@ -146,8 +153,8 @@ class ProcessTotals:
         time_ns = max(boot_ns() + self._offset.refreshed_ns(), self._last.time_ns)
         return replace(self._last, time_ns=time_ns, ended=True, state="aside", reason=reason)
 
-    def leave_commons(self) -> None:
-        self._commons.kinds -= self._kinds
+    def weigh(self, new_ops: int) -> None:
+        self.share.weigh(self._own_bytes + self._ops.weight(new_ops))
 
     def tape_of(self, records: bytes, missed: int = 0) -> Tape:
         """Gives the reader's records their names, as known now."""
@@ -168,7 +175,7 @@ class ProcessTotals:
                 yield PROCESS, self._earlier
 
     async def _drain(self) -> None:
-        turn = self._commons.draining
+        turn = self._turns.draining
         if not turn.locked() and self._reader.drain():
             return
         async with turn:

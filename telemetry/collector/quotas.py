@@ -1,7 +1,6 @@
 """How much of the collector each tenant may take, so that none can crowd out another."""
 
 import logging
-import math
 import os
 from dataclasses import dataclass, field
 
@@ -13,7 +12,7 @@ MAX_PROCESSES = 4096
 
 # For each guest. A kept segment is one that has been opened and is still there.
 MAX_LIVE, MAX_KEPT, MAX_MAPPED_BYTES = 256, 1024, 2 << 30
-MAX_KINDS, OPENINGS_PER_S = 100_000, 20
+OPENINGS_PER_S = 20
 
 _MAX_COMPLAINTS = 10
 _FORGOTTEN_AFTER_S = 600
@@ -21,24 +20,12 @@ _FORGOTTEN_AFTER_S = 600
 _log = logging.getLogger("gputap")
 
 
-class TooManyKindsError(Exception):
-    pass
-
-
 @dataclass
-class Commons:
-    """What a guest's processes share. They do slow things in turn, so many weigh as one does."""
+class Turns:
+    """A guest's processes do slow things in turn, so many weigh as one does."""
 
-    most_kinds: float = math.inf
-    kinds: int = 0
     draining: trio.Lock = field(default_factory=trio.Lock)
     naming: trio.Lock = field(default_factory=trio.Lock)
-
-    def take_kinds(self, count: int) -> None:
-        """Each kind of work takes the collector's memory. Raises TooManyKindsError."""
-        if self.kinds + count > self.most_kinds:
-            raise TooManyKindsError
-        self.kinds += count
 
 
 @dataclass(eq=False)
@@ -52,7 +39,7 @@ class Quota:
     kept: int = 0
     mapped_bytes: int = 0
     openings: float = MAX_LIVE  # That it may still make, as of `seen_at`.
-    commons: Commons = field(default_factory=lambda: Commons(MAX_KINDS))
+    turns: Turns = field(default_factory=Turns)
     complaints: set[str] = field(default_factory=set)
 
     def complain(self, message: str) -> None:

@@ -1,10 +1,10 @@
 """Draws findings from batches, and from nothing else, so that a recording gives the same ones."""
 
-import logging
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from telemetry import faults
 from telemetry.config import Settings
 from telemetry.diagnosis.crash import Crash
 from telemetry.diagnosis.idle import IdleHolder
@@ -36,7 +36,6 @@ class Diagnosis:
         self._node = Node()
         self._rules: dict[str, list[Rule]] = {}
         self._raised: dict[str, set[FindingKey]] = {}
-        self._faulty: set[str] = set()
 
     def add(self, batch: Batch) -> Batch:
         """Returns the batch with the findings that hold as of it."""
@@ -45,7 +44,7 @@ class Diagnosis:
             self._rules[instance_id] = [make(self._settings, self._node) for make in _RULES]
             self._raised[instance_id] = set()
         self._node.add(batch)
-        findings = self._examine(self._rules[instance_id], batch)
+        findings = _examine(self._rules[instance_id], batch)
         findings.sort(key=lambda finding: (worst_first(finding.severity), finding.key))
         holding = {finding.key for finding in findings}
         self._raised[instance_id] |= holding
@@ -54,20 +53,13 @@ class Diagnosis:
             del self._rules[instance_id], self._raised[instance_id]
         return replace(batch, findings=tuple(findings), cleared=tuple(sorted(cleared)))
 
-    def _examine(self, rules: list[Rule], batch: Batch) -> list[Finding]:
-        """One process's odd figures must not stop the collector that serves all the others."""
-        findings: list[Finding] = []
-        for rule in rules.copy():
-            try:
-                findings += rule.examine(batch)
-            except Exception as error:
-                rules.remove(rule)
-                if (name := type(rule).__name__) not in self._faulty:
-                    self._faulty.add(name)
-                    logging.getLogger("gputap").error(
-                        "the rule %s no longer examines PID %d, which is a bug in gputap: %r",
-                        name,
-                        batch.process.pid,
-                        error,
-                    )
-        return findings
+
+def _examine(rules: list[Rule], batch: Batch) -> list[Finding]:
+    """A rule that fails is given up for this process, which needs no dropping for that."""
+    findings: list[Finding] = []
+    for rule in rules.copy():
+        with faults.guard(f"the rule {type(rule).__name__}"):
+            findings += rule.examine(batch)
+            continue
+        rules.remove(rule)
+    return findings

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from telemetry.events import Batch, HookState, Level, Process
 from telemetry.findings import Finding
+from telemetry.greediest import oldest_of_greediest
 from telemetry.native_hook.tape import Tape
 
 _MOMENTS = 60
@@ -84,7 +85,7 @@ class FlightRecorder:
         self._tape_of = tape_of
         self._latest: dict[str, Batch] = {}
         self._moments: dict[str, deque[Moment]] = {}
-        self._ended: deque[History] = deque(maxlen=_MOST_ENDED)  # Without their tapes.
+        self._ended: list[History] = []  # Without their tapes.
 
     def add(self, batch: Batch) -> None:
         instance_id, moment = batch.process.instance_id, moment_of(batch)
@@ -97,6 +98,9 @@ class FlightRecorder:
         if batch.ended:
             self._ended.append(self._untaped(self._latest.pop(instance_id)))
             del self._moments[instance_id]
+        if len(self._ended) > _MOST_ENDED:
+            held = {at: (each.process.tenant, 1) for at, each in enumerate(self._ended)}
+            del self._ended[oldest_of_greediest(held)]
 
     def histories(self, wanted: Callable[[Process], bool]) -> list[History]:
         """Oldest first."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import trio
 
+from telemetry import faults
 from telemetry.events import DORMANT_INTERVAL_S, Batch, Delivery
 from telemetry.exporters import vitals
 from telemetry.exporters.metrics.points import Point
@@ -70,6 +71,7 @@ class SelfWatch:
         yield Point(vitals.LAG, {}, max(now - due_at, 0.0))
         yield Point(vitals.PROCESSES, {}, len(self._running))
         yield Point(vitals.BATCHES_WAITING, {}, sum(depths))
+        yield Point(vitals.FAULTS, {}, faults.count())
         for cause, count in self._lost.items():
             yield Point(vitals.EVENTS_LOST, {"gputap.loss.cause": cause}, count)
         if self._delivery:

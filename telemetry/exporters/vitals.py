@@ -42,6 +42,7 @@ EVENTS_LOST = _counter("events.lost", "{event}", "Events that the processes foll
 BATCHES_WAITING = _level("batches.waiting", "{batch}", "Readings that wait for an exporter")
 TOTALS_WAITING = _level("totals.waiting", "{process}", "Processes whose totals have yet to go out")
 TOTALS_MISSED = _counter("totals.missed", "{process}", "Ended processes whose totals were given up")
+FAULTS = _counter("faults", "{fault}", "Bugs in gputap that the collector has outlived")
 REQUESTS = _counter("requests", "{request}", "Attempts to export over OTLP")
 POINTS_EXPORTED = Instrument(
     "otel.sdk.exporter.metric_data_point.exported", "counter", "{data_point}", "Points exported"

@@ -96,6 +96,11 @@ class SegmentReader:
         instants = (ns % 2**64 for ns in (busy_ns, last_begin_ns, last_end_ns))
         _native.gt_reader_resume_busy(self.handle, device, *instants)
 
+    @property
+    def op_count_at_start(self) -> int:
+        header = _native.gt_reader_header(self.handle)
+        return int(min(header.op_count, header.layout.ops.capacity))
+
     def identity(self) -> Identity:
         return self._translator.identity()
 

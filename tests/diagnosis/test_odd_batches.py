@@ -84,7 +84,9 @@ def test_any_figures_give_findings_that_can_be_told(seed, caplog):
     assert not caplog.messages
 
 
-def test_a_rule_that_fails_is_given_up_for_that_process_alone(monkeypatch, caplog):
+def test_a_rule_that_fails_is_given_up_for_that_process_alone(
+    monkeypatch, caplog, outliving_faults
+):
     class Fragile(WhileOld):
         def examine(self, batch):
             yield replace(STUCK, kind="stopped", evidence={"n": 1 / batch.devices[0].waits})

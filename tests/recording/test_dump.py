@@ -227,7 +227,7 @@ async def test_the_folder_is_bounded_and_a_flapping_finding_leaves_one_trace(tmp
     for findings in [(advice,), (STUCK,), (), (STUCK,), (other,)]:
         flight.add(each := batch(name="0123abcd", findings=findings))
         folder.add(each)
-    assert folder._waiting.statistics().current_buffer_used == 2
+    assert len(folder._waiting) == 2
     folder.close()
     await folder.run()
 

@@ -4,21 +4,31 @@ import logging
 from pathlib import Path
 
 import pytest
+import trio
+from msgspec.structs import replace
 
 from telemetry.cli.display.process_log import MOST_LINES, ProcessLog
+from telemetry.collector import recent_tapes
 from telemetry.collector.checkpoint.room import MAX_BYTES_OF_A_GUEST, GuestRoom
 from telemetry.collector.levels import OperatorLevels, Wish
 from telemetry.collector.origin import user_origin
 from telemetry.collector.quotas import MAX_PROCESSES, Quotas
+from telemetry.collector.recent_tapes import RecentTapes
+from telemetry.config import Settings
 from telemetry.events import Process
+from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.metrics import instruments
 from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.metrics.series_shares import SeriesShares
 from telemetry.exporters.otlp import ended_queue
 from telemetry.exporters.otlp.backlog.fair_queue import FairQueue
+from telemetry.exporters.perfetto.dump_folder import DumpFolder
 from telemetry.exporters.prometheus.ended import EndedProcesses
 from telemetry.exporters.prometheus.text import Source
 from telemetry.exporters.traces.fair_shares import FairShares
+from telemetry.native_hook.tape import Tape
+from tests.export.batches import batch
+from tests.diagnosis.test_outlets import STUCK
 
 
 def test_series_are_divided_between_tenants_before_processes():
@@ -109,6 +119,61 @@ def test_a_guests_checkpoints_have_a_bound_of_their_own():
     assert room.take(Path("4"), "b", half)
     room.give_back(Path("1"))
     assert room.take(Path("3"), "a", half)
+
+
+def test_many_guests_checkpoints_leave_room_for_another():
+    room = GuestRoom()
+    taken = sum(room.take(Path(str(n)), str(n // 32), 1 << 20) for n in range(32 * 20))
+
+    assert 200 < taken < 256
+    assert room.take(Path("late"), "quiet", 64 << 10)
+
+
+def test_a_crowd_takes_neither_a_neighbours_recent_events_nor_its_last_ones(
+    make_segment, follow, monkeypatch
+):
+    monkeypatch.setattr(recent_tapes, "_ALL_RECORDS", 1024)
+    monkeypatch.setattr(recent_tapes, "_ENDED_BYTES", 80 << 10)
+    recent, quiet, crowd = RecentTapes(), make_segment(lane_records=512), make_segment()
+    op, reader = quiet.add_op(b"k"), follow(quiet).file.reader
+
+    def name(records):
+        return Tape(records, {op: ("kernel", "k", "gpu")}, [], 0)
+
+    recent.add("quiet", reader, name, "a")
+    for number in range(40):
+        recent.add(str(number), follow(crowd).file.reader, name, "b")
+    for _ in range(500):
+        quiet.launch(op, 0, 1)
+    reader.drain()
+    recent.retire("quiet")
+    for number in range(40):
+        recent.retire(str(number))
+
+    assert len(list(recent.tape_of("quiet").events())) == 500
+    assert (recent.tape_of("0"), bool(recent.tape_of("39"))) == (None, True)
+
+
+async def test_a_crowds_findings_leave_a_neighbours_history_and_trace(tmp_path):
+    flight = FlightRecorder(lambda _: Tape(b"", {}, [], 0))
+    folder = DumpFolder(Settings(dump_dir=str(tmp_path), shutdown_timeout_s=60), flight)
+
+    def end_stuck(pids, tenant):
+        for pid in pids:
+            each = batch(name=f"{pid:08}", findings=(STUCK,), ended=True)
+            flight.add(each := replace(each, process=replace(each.process, tenant=tenant)))
+            folder.add(each)
+
+    end_stuck([0], "quiet")
+    for first in range(1, 300, 100):
+        end_stuck(range(first, first + 100), "crowd")
+        folder.close()
+        await folder.run()
+        folder._writing = trio.CancelScope()
+
+    names = [path.name for path in await trio.Path(tmp_path).iterdir()]
+    assert (len(names), sum(name.endswith("-00000000.pftrace") for name in names)) == (32, 1)
+    assert len(flight.histories(lambda process: process.tenant == "quiet")) == 1
 
 
 def test_a_tenant_with_much_to_tell_does_not_drown_the_log(caplog):

@@ -1,12 +1,13 @@
 """The collector's limits and levels, on hand-made segments in pods' folders."""
 
 import threading
+from collections import Counter
 from contextlib import closing
 
 import pytest
 import trio
 
-from telemetry.collector import quotas
+from telemetry.collector import memory, quotas
 from telemetry.collector.collect import Collector
 from telemetry.collector.follower import Manner
 from telemetry.collector.levels import LevelRequest, OperatorLevels
@@ -63,19 +64,51 @@ async def test_the_operators_off_ends_a_users_change(node, segment_in, first_bat
         assert file.control().requested is None
 
 
-async def test_a_pod_may_have_only_so_many_kinds_of_work(
-    node, segment_in, first_batches, monkeypatch
+async def test_when_memory_is_full_the_namespace_with_the_most_loses_a_process(
+    node, segment_in, nursery, monkeypatch
 ):
-    monkeypatch.setattr(quotas, "MAX_KINDS", 100)
-    loud, quiet = Pod(node.directory, "loud"), Pod(node.directory, "quiet")
-    for segment in map(segment_in, (loud, loud, quiet)):
-        for number in range(60):
+    def pod_with(kinds, name, namespace):
+        segment = segment_in(Pod(node.directory, name, namespace))
+        for number in range(kinds):
             segment.add_op(b"k%d" % number, launches=1)
 
-    _, batches = await first_batches(3)
+    monkeypatch.setattr(memory, "MAX_BYTES", 1100 << 10)
+    pod_with(100, "quiet", "blue")  # The heaviest process of all.
+    for number in range(10):
+        pod_with(20, f"loud-{number}", "red")
+    collector = Collector(node.directory, Manner("metrics"), OperatorLevels(None, None))
+    send, receive = trio.open_memory_channel(1000)
+    await nursery.start(collector.run, send)
 
-    assert sorted(batch.ended for batch in batches["pod team-a/loud"]) == [False, True]
-    assert len(batches["pod team-a/quiet"][0].devices[-1].kernels) == 60
+    lasts, seen = {}, Counter()
+    while len(lasts) < 11 or any(seen[name] < 3 and not lasts[name].ended for name in lasts):
+        batch = await receive.receive()
+        lasts[batch.process.tenant] = batch
+        seen[batch.process.tenant] += 1
+
+    quiet = lasts.pop("pod blue/quiet")
+    assert (quiet.ended, len(quiet.devices[-1].kernels)) == (False, 100)
+    assert Counter(batch.reason for batch in lasts.values()) == {
+        "": 3,
+        "the collector's memory is full, and namespace red has the most": 7,
+    }
+
+
+@pytest.mark.parametrize("load", ["nothing", "names", "counters"])
+async def test_names_and_counters_weigh_too(node, segment_in, nursery, monkeypatch, load):
+    segment = segment_in(Pod(node.directory, "a"))
+    op = segment.add_op(b"k" * (60_000 if load == "names" else 1), launches=1)
+    for number in range(32 * (load == "counters")):
+        segment.add_counter(op, b"c%d" % number, 1, 1)
+    enough = memory.PROCESS_BYTES + 2 * memory.DEVICE_BYTES + 2 * memory.KIND_BYTES
+    monkeypatch.setattr(memory, "MAX_BYTES", enough)
+    collector = Collector(node.directory, Manner("metrics"), OperatorLevels(None, None))
+    send, receive = trio.open_memory_channel(1000)
+    await nursery.start(collector.run, send)
+
+    is_evicted = (await receive.receive()).ended or (await receive.receive()).ended
+
+    assert is_evicted == (load != "nothing")
 
 
 async def test_a_pod_may_have_only_so_much_mapped(

@@ -7,7 +7,8 @@ from pathlib import Path
 _SHARE_OF_SEGMENT = 4
 _ALWAYS_ALLOWED_BYTES = 64 << 10
 # A guest's segments may lie on another filesystem than its checkpoints do.
-MAX_BYTES_OF_A_GUEST = 32 << 20
+# On a node they count against the collector's memory limit, so all guests' have a bound too.
+MAX_BYTES_OF_A_GUEST, MAX_BYTES_OF_ALL_GUESTS = 32 << 20, 256 << 20
 
 
 def most_bytes_for(segment_bytes: int) -> int:
@@ -22,7 +23,9 @@ class GuestRoom:
     def take(self, segment: Path, guest: str, size: int) -> bool:
         """In place of what this segment's took before. False if there is not that much."""
         self.give_back(segment)
-        if self._taken[guest] + size > MAX_BYTES_OF_A_GUEST:
+        # Each leaves as much as it takes, so there is some for whoever comes next.
+        left = MAX_BYTES_OF_ALL_GUESTS - self._taken.total() - size
+        if self._taken[guest] + size > min(MAX_BYTES_OF_A_GUEST, left):
             return False
         self._files[segment] = guest, size
         self._taken[guest] += size

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec.structs import replace
 
+from telemetry import faults
 from telemetry.config.model import Profile
 from telemetry.events import Batch, Histogram
 from telemetry.exporters.metrics.instruments import Instrument
@@ -135,7 +136,8 @@ class PointBoard:
             return None
         for instance_id in self._changed:
             latest = self._processes[instance_id].latest
-            self._shares.enter(instance_id, latest.process.tenant, _wanted(latest))
+            with faults.guard("sharing out series", latest.process):  # It is not who asks.
+                self._shares.enter(instance_id, latest.process.tenant, _wanted(latest))
         self._changed.clear()
         # Ended processes take from nobody: a backlog of them must not squeeze the living, or
         # each other. Each gets what it would get as the only one.

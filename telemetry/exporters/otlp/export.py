@@ -5,6 +5,7 @@ from pathlib import Path
 
 import trio
 
+from telemetry import faults
 from telemetry.config import Settings, Target
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch, Delivery
@@ -127,7 +128,7 @@ async def export_otlp(
                         metrics.put_gauges(batch)
                     continue
                 for sender in senders:
-                    sender.put(batch)
+                    faults.give("exporting over OTLP", sender.put, batch)
                 if batch.ended and not metrics:
                     release(batch.process.instance_id)
 

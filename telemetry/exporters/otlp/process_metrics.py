@@ -6,6 +6,7 @@ from collections import Counter
 import msgspec
 from msgspec.structs import replace
 
+from telemetry import faults
 from telemetry.config import Settings
 from telemetry.events import Batch
 from telemetry.exporters.keeper import Keeper
@@ -23,7 +24,7 @@ class ProcessMetrics:
 
     def __init__(self, first: Batch, board: PointBoard, keeper: Keeper, settings: Settings) -> None:
         self.instance_id = instance_id = first.process.instance_id
-        self.tenant = first.process.tenant
+        self.tenant, self._process = first.process.tenant, first.process
         self.ended = first.ended
         self.behind = True  # The backend lacks something of its latest batch.
         self.sending = False
@@ -57,16 +58,11 @@ class ProcessMetrics:
 
     def begin(self, later_ns: int = 0) -> list[Part]:
         """Its totals, stamped that much later than they were read."""
-        self._unpack()
         self.sending = True
-        parts = self._deltas.parts(self.instance_id) if self._deltas else []
-        self.repeated = bool(parts)
-        if not self.repeated:
-            parts, self.up_to_date = self._encode(later_ns), True
-            self._keeper.keep(self.instance_id, SERIES_PART, self._board.state(self.instance_id))
-            self._save()
-        self.accepted, self.refused = True, False
-        return parts
+        with faults.guard("encoding metrics", self._process):
+            return self._begin(later_ns)
+        self.accepted, self.refused, self.repeated, self.up_to_date = False, False, False, True
+        return []
 
     def answered(self, parts: int, *, whole: bool, nothing: bool) -> None:
         """Of its next so many parts, the backend took the `whole`, or `nothing`, or some."""
@@ -94,6 +90,17 @@ class ProcessMetrics:
             return
         self._deltas = None
         board.forget(instance_id)
+
+    def _begin(self, later_ns: int) -> list[Part]:
+        self._unpack()
+        parts = self._deltas.parts(self.instance_id) if self._deltas else []
+        self.repeated = bool(parts)
+        if not self.repeated:
+            parts, self.up_to_date = self._encode(later_ns), True
+            self._keeper.keep(self.instance_id, SERIES_PART, self._board.state(self.instance_id))
+            self._save()
+        self.accepted, self.refused = True, False
+        return parts
 
     def _unpack(self) -> None:
         if self.packed:

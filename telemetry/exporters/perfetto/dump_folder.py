@@ -9,6 +9,7 @@ from pathlib import Path
 
 import trio
 
+from telemetry import faults
 from telemetry.config import Settings
 from telemetry.errors import SettingsError
 from telemetry.events import Batch
@@ -16,6 +17,7 @@ from telemetry.exporters.finding_changes import FindingChanges
 from telemetry.exporters.flight_recorder import FlightRecorder, History
 from telemetry.exporters.perfetto.trace import DEFAULT_LAST_S, Trace
 from telemetry.findings import FindingKind
+from telemetry.greediest import oldest_of_greediest
 
 _MOST_FILES, _MOST_BYTES = 32, 256 << 20
 _MOST_WAITING = 16
@@ -36,7 +38,9 @@ class DumpFolder:
         self._patience_s = settings.shutdown_timeout_s
         self._changes = FindingChanges()
         self._quiet_until: dict[str, dict[FindingKind, float]] = {}
-        self._send, self._waiting = trio.open_memory_channel[tuple[str, History]](_MOST_WAITING)
+        self._waiting: dict[str, History] = {}  # These two: by the file's name.
+        self._tenants: dict[str, str] = {}
+        self._news, self._is_closed = trio.Event(), False
         self._writing = trio.CancelScope()
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -64,19 +68,30 @@ class DumpFolder:
         when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         name = f"gputap-{when}-{kinds[0]}-{batch.process.pid}-{instance_id[:8]}.pftrace"
         for history in self._recorder.histories(lambda each: each.instance_id == instance_id):
-            try:
-                self._send.send_nowait((name, history))
-            except trio.WouldBlock:
-                _log.warning("%s is not written: too many traces are waiting", name)
+            self._waiting[name] = history
+            self._news.set()
+        if len(self._waiting) > _MOST_WAITING:
+            held = {name: (each.process.tenant, 1) for name, each in self._waiting.items()}
+            del self._waiting[name := oldest_of_greediest(held)]
+            _log.warning("%s is not written: too many traces are waiting", name)
 
     async def run(self) -> None:
         """Until `close`, and then for as long as its patience lasts."""
         with self._writing:
-            async for name, history in self._waiting:
-                await trio.to_thread.run_sync(self._write, name, history, abandon_on_cancel=True)
+            while self._waiting or not self._is_closed:
+                if not self._waiting:
+                    await self._news.wait()
+                    self._news = trio.Event()
+                    continue
+                history = self._waiting.pop(name := next(iter(self._waiting)))
+                with faults.guard("writing a trace to dump_dir"):
+                    await trio.to_thread.run_sync(
+                        self._write, name, history, abandon_on_cancel=True
+                    )
 
     def close(self) -> None:
-        self._send.close()
+        self._is_closed = True
+        self._news.set()
         self._writing.relative_deadline = self._patience_s
 
     def _write(self, name: str, history: History) -> None:
@@ -86,7 +101,8 @@ class DumpFolder:
             # It may be another user's process, so the trace is for the collector's user alone.
             with open(path, "xb", opener=lambda at, flags: os.open(at, flags, 0o600)) as file:
                 Trace(file).add_history(history, DEFAULT_LAST_S)
-            self._remove_the_oldest()
+            self._tenants[name] = history.process.tenant
+            self._make_room()
         except OSError as error:
             _log.warning("cannot write %s (%s)", path, error.strerror)
             with suppress(OSError):
@@ -94,11 +110,16 @@ class DumpFolder:
         else:
             _log.warning("the last seconds of PID %d are in %s", history.process.pid, path)
 
-    def _remove_the_oldest(self) -> None:
-        ours = [path for path in self._folder.iterdir() if _OURS.fullmatch(path.name)]
-        total_bytes = 0
-        for count, path in enumerate(sorted(ours, reverse=True), 1):
-            with suppress(OSError):  # Other collectors may share the folder.
-                total_bytes += path.lstat().st_size
-                if count > _MOST_FILES or total_bytes > _MOST_BYTES:
-                    path.unlink()
+    def _make_room(self) -> None:
+        """Other collectors' traces, earlier or beside us, count as one tenant's."""
+        sizes = {}
+        for name in sorted(filter(_OURS.fullmatch, os.listdir(self._folder))):
+            with suppress(OSError):
+                sizes[name] = (self._folder / name).lstat().st_size
+        while len(sizes) > _MOST_FILES or sum(sizes.values()) > _MOST_BYTES:
+            least = _MOST_BYTES // _MOST_FILES  # Each weighs by the bound that it presses more.
+            held = {name: (self._tenants.get(name, ""), max(sizes[name], least)) for name in sizes}
+            del sizes[name := oldest_of_greediest(held)]
+            with suppress(OSError):
+                (self._folder / name).unlink()
+        self._tenants = {name: each for name, each in self._tenants.items() if name in sizes}

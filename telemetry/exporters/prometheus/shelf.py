@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 import trio
 
+from telemetry import faults
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
 from telemetry.events import Batch
@@ -114,13 +115,15 @@ class Shelf:
         return trio.current_time() - self._scraped_at < PATIENCE_S
 
     def _source(self, instance_id: str) -> Source:
-        points = self._running[instance_id].points()
-        # Before anybody sees them, or a series could be lower after a restart.
-        self._keeper.keep(instance_id, CHECKPOINT_PART, self._board.state(instance_id))
-        self._keeper.save(instance_id)
         batch = self._board.latest(instance_id)
         assert batch
-        return Source(batch.process.resource, points)
+        with faults.guard("making points for /metrics", batch.process):
+            points = self._running[instance_id].points()
+            # Before anybody sees them, or a series could be lower after a restart.
+            self._keeper.keep(instance_id, CHECKPOINT_PART, self._board.state(instance_id))
+            self._keeper.save(instance_id)
+            return Source(batch.process.resource, points)
+        return Source(batch.process.resource, [])
 
     def _with_spans_lost(self, instance_id: str, source: Source) -> Source:
         lost = [

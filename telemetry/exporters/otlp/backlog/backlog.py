@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterable
+from itertools import compress
 
 import trio
 from msgspec import Struct
 
+from telemetry import faults
 from telemetry.config import Limits
 from telemetry.events import Delivery
 from telemetry.exporters.otlp.backlog.fair_queue import FairQueue
-from telemetry.exporters.otlp.backlog.ledger import QUEUE_FULL, Ledger
+from telemetry.exporters.otlp.backlog.ledger import QUEUE_FULL, UNSENT, Ledger
 from telemetry.exporters.otlp.backlog.spool import Request, Spool, spans_by_process
 from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.otlp.endpoint import Backoff
@@ -167,7 +169,7 @@ class Backlog:
 
     async def _spill(self, spool: Spool) -> bool:
         traces, parts = await self._take_from_memory()
-        if stored := await spool.store(parts):
+        if stored := not parts or await spool.store(parts):
             self._ledger.save()
         else:
             self.add(traces)
@@ -181,5 +183,14 @@ class Backlog:
             room -= traces[-1].spans
         self.wake()
         with trio.CancelScope(shield=True):  # A moment's work, and they are nowhere else by now.
-            parts = await trio.to_thread.run_sync(lambda: [*map(encode_trace, traces)])
-        return traces, parts
+            parts = await trio.to_thread.run_sync(lambda: [*map(_encoded, traces)])
+        for trace, part in zip(traces, parts, strict=True):
+            if not part:
+                self._ledger.lose(trace.process.instance_id, UNSENT, trace.spans)
+        return [*compress(traces, parts)], [*filter(None, parts)]
+
+
+def _encoded(trace: Trace) -> Part | None:
+    with faults.guard("encoding spans", trace.process):
+        return encode_trace(trace)
+    return None
