@@ -15,7 +15,7 @@ from telemetry.cli.options import readable_directory_of, seconds_from, settings_
 from telemetry.cli.output_file import spare_inputs
 from telemetry.collector.directory import with_its_runs
 from telemetry.collector.live import SHORT_ID
-from telemetry.collector.station import DUMP_REQUEST, ask, viewer_of
+from telemetry.collector.station import DUMP_REQUEST, ask, whose
 from telemetry.errors import ChoiceError, DirectoryError, SettingsError
 from telemetry.events import Process
 from telemetry.exporters.flight_recorder import History
@@ -59,8 +59,9 @@ def _histories(directory: Path) -> list[History]:
         )
     if histories := [history for answer in answers for history in answer or ()]:
         return histories
-    whose = " of yours" if viewer_of(directory) else ""
-    raise ChoiceError(f"no process{whose} was traced in the last minutes; see 'gputap status'")
+    raise ChoiceError(
+        f"no process{whose(directory)} was traced in the last minutes; see 'gputap status'"
+    )
 
 
 def _ask(directory: Path) -> list[History] | None:

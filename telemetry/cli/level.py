@@ -96,7 +96,7 @@ def _chosen(arguments: Namespace, directory: Path) -> list[LiveProcess]:
 
 def _named(processes: list[LiveProcess], directory: Path, wanted: str) -> list[LiveProcess]:
     if "/" not in wanted:
-        return [choose(processes, wanted)]
+        return [choose(processes, wanted, directory)]
     # The collector knows where a process runs; its segment does not.
     in_pod = {each.instance_id for each in _followed_in(directory) if each.pod == wanted}
     if found := [each for each in processes if each.instance_id in in_pod]:

@@ -38,7 +38,8 @@ def main(arguments: Namespace) -> int:
         raise SettingsError("--kernel is empty; give a kernel's name, or a part of it")
     if arguments.output == "":
         raise SettingsError("--output is empty; give a new or empty directory")
-    process = choose(live_processes(readable_directory_of(settings_from(arguments))), arguments.pid)
+    segments = readable_directory_of(settings_from(arguments))
+    process = choose(live_processes(segments), arguments.pid, segments)
     kernel = find_kernel(process, safe(arguments.kernel))
     output = arguments.output or f"thread-trace-{process.pid}-{time.strftime('%Y%m%d-%H%M%S')}"
 

@@ -1,6 +1,5 @@
 """The live processes that a command may act on, and how a user names one of them."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from msgspec import Struct
 from telemetry.collector.directory import segment_paths, with_its_runs
 from telemetry.collector.origin import origin_of
 from telemetry.collector.segment_file import SegmentFile
-from telemetry.collector.station import viewer_of
+from telemetry.collector.station import viewer_of, whose
 from telemetry.errors import ChoiceError, SegmentError
 from telemetry.names import exportable
 
@@ -53,7 +52,7 @@ def _live_in(directory: Path) -> Iterator[LiveProcess]:
                 )
 
 
-def choose(processes: Sequence[LiveProcess], wanted: str) -> LiveProcess:
+def choose(processes: Sequence[LiveProcess], wanted: str, directory: Path) -> LiveProcess:
     """`wanted` is a PID, or the start of an instance id. Raises ChoiceError unless one fits."""
     if wanted.isascii() and wanted.isdigit() and len(wanted) < SHORT_ID:
         what = f"PID {wanted}"
@@ -62,8 +61,7 @@ def choose(processes: Sequence[LiveProcess], wanted: str) -> LiveProcess:
         what = f"an instance id that begins {wanted[:40]!r}"
         fitting = [each for each in processes if wanted and each.instance_id.startswith(wanted)]
     if not fitting:
-        whose = " of yours" if os.geteuid() else ""
-        raise ChoiceError(f"no traced process{whose} has {what}; see 'gputap status'")
+        raise ChoiceError(f"no traced process{whose(directory)} has {what}; see 'gputap status'")
     if len(fitting) > 1:
         listed = [f"{each.instance_id} ({each.executable})" for each in fitting[:_MOST_LISTED]]
         more = ["..."] if len(fitting) > _MOST_LISTED else []

@@ -2,19 +2,23 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from telemetry.collector.directory import MAX_ENTRIES_IN_A_FOLDER, SEGMENT, USER_FOLDER
 from telemetry.collector.origin import Origin, pod_origin, read_pod
 from telemetry.collector.watches import Bell
+from telemetry.config import DEFAULT_DIR
 from telemetry.config.pod_file import SEGMENTS, PodFile
 from telemetry.errors import SegmentError
 from telemetry.events import Level
 
 MAX_FOLDERS = 32  # Each takes a watch.
 MAX_ENTRIES_OF_A_GUEST = 2048
+_OPENED_WITHIN_S = 1  # A hook makes its folder private, and then opens it.
 
 Watch = Callable[[Path], None]
 
@@ -61,8 +65,21 @@ class Site:
                     if pattern.fullmatch(entry.name)
                     and (entry.is_dir if folders else entry.is_file)(follow_symlinks=False)
                 ]
+        except PermissionError:
+            self._note_closed(folder)
         except OSError:
-            return []  # Closed to us, or just removed.
+            pass  # It has just been removed.
+        return []
+
+    def _note_closed(self, folder: Path) -> None:
+        """Not in the default directory, where each user is meant to have a collector."""
+        with suppress(OSError):
+            is_settled = time.time() - folder.lstat().st_ctime > _OPENED_WITHIN_S
+            if is_settled and folder.parent != Path(DEFAULT_DIR):
+                self.trouble = (
+                    f"{folder} is closed to this user, so any segments in it are not collected; "
+                    "restart their programs with this release's hooks, or collect as its owner"
+                )
 
 
 class UserSite(Site):

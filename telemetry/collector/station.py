@@ -92,6 +92,11 @@ def viewer_of(directory: Path) -> int:
     return os.geteuid()
 
 
+def whose(directory: Path) -> str:
+    """Follows "processes", for one who may not see everyone's."""
+    return " of yours" if viewer_of(directory) else ""
+
+
 def _remove_socket(directory: int) -> None:
     try:
         os.unlink(_SOCKET, dir_fd=directory)

@@ -3,6 +3,7 @@ import shutil
 import msgspec
 
 from telemetry.cli.display.wording import describe_delivery
+from telemetry.events import Delivery
 from telemetry.exporters.keeper import Forgetful
 from tests.delivery.rig import Backend, living
 from tests.export import decode
@@ -88,3 +89,12 @@ async def test_a_ledger_that_cannot_be_saved_draws_one_warning_and_stops_nothing
         life.launched["p"] = 3000
         life.launch("p", 0)
     assert life.lost == {}
+
+
+def test_totals_that_await_the_next_export_are_no_failure():
+    def said(**fields):
+        return describe_delivery(Delivery("there", processes_pending=3, **fields), so_far=True)
+
+    assert said() == "sent 0 metric points and 0 spans to there"
+    assert said(processes_missed=1).endswith("not delivered: the latest totals of 1 process")
+    assert "not delivered: the latest totals of 3 processes" in said(last_error="refused")

@@ -143,14 +143,32 @@ def test_only_a_task_of_srun_records_unasked(monkeypatch, tmp_path, variables):
     for name, value in (TASK | variables).items():
         monkeypatch.setenv(name, value)
 
-    assert record_file.recorder_for(None, "", Settings()) is None
+    assert record_file.recorder_for(None, ["apptainer", "exec"], "", Settings()) is None
 
 
-def test_a_task_that_cannot_record_runs_all_the_same(gputap):
-    result = gputap.run(synth(10), env=TASK, cwd="/proc")
+def test_a_task_with_no_container_leaves_no_file(gputap, tmp_path):
+    (job := tmp_path / "job").mkdir()
 
-    assert (result.returncode, gputap.summary()["kernels"]) == (0, 10)
-    assert "not recording: cannot record to gputap-88.0-" in result.stderr
+    assert gputap.run(synth(10), env=TASK, cwd=job).returncode == 0
+    assert not any(job.iterdir())
+
+
+@pytest.mark.parametrize(("tasks", "mib"), [("1", 64), ("64", 8), ("4096", 1), ("0", 64), ("", 64)])
+def test_the_tasks_of_a_step_share_what_is_recorded_unasked(monkeypatch, tasks, mib):
+    monkeypatch.setattr(record_file, "Recorder", lambda *arguments: arguments[-1])
+    for name, value in (TASK | {"SLURM_STEP_NUM_TASKS": tasks}).items():
+        monkeypatch.setenv(name, value)
+
+    assert record_file.recorder_for(None, ["apptainer", "exec"], "", Settings()) == mib << 20
+
+
+def test_a_task_that_cannot_record_runs_all_the_same(machine):
+    command = "gputap run -- apptainer exec --nv --pwd / /opt/image cuda-program"
+
+    said = machine.run(f"cd /usr; srun --ntasks=1 {command}", "alice").stderr
+
+    assert "not recording: cannot record to gputap-" in said
+    assert re.search(r"\b5\b.*kernels|Kernels.*\b5\b", said), said
 
 
 def test_a_recording_stops_at_its_limit(tmp_path, caplog):

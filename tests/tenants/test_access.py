@@ -1,6 +1,7 @@
 """A collector with a user of its own and no capability, and workloads of other users."""
 
 import stat
+import time
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.tenants.rig import (
     COLLECTOR,
     launch,
     launches_by,
+    log_of,
     make_folder,
     series,
     share_with,
@@ -75,6 +77,26 @@ def test_a_directory_that_is_not_set_up_so_keeps_segments_private(volume, flaw):
 
     (path,) = segment_paths(volume.directory)
     assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o700, 0o600]
+
+
+def test_a_folder_that_stays_closed_to_the_collector_is_told_of_once(host):
+    make_folder(host.directory / str(ALICE), 0o700, ALICE)  # As an earlier release's hook does.
+    time.sleep(1.1)
+    collector = host.collect()
+    launch(host.workload(BOB), 1)
+    wait_for(lambda: series(collector))
+
+    (line,) = (line for line in log_of(collector).splitlines() if "is closed" in line)
+    assert f"{host.directory}/{ALICE} is closed to this user" in line
+
+
+def test_top_says_of_yours_only_to_those_who_do_not_see_all(host):
+    collector = host.collect()
+    launch(host.workload(ALICE), 1)
+    wait_for(lambda: series(collector))
+
+    assert "1 process of yours on" in host.command(ALICE, "top").stdout
+    assert "1 process on" in host.command(COLLECTOR, "top").stdout
 
 
 def test_the_collectors_user_can_call_another_users_hook(host):

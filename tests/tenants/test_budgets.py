@@ -27,8 +27,8 @@ from telemetry.exporters.prometheus.ended import EndedProcesses
 from telemetry.exporters.prometheus.text import Source
 from telemetry.exporters.traces.fair_shares import FairShares
 from telemetry.native_hook.tape import Tape
-from tests.export.batches import batch
 from tests.diagnosis.test_outlets import STUCK
+from tests.export.batches import batch
 
 
 def test_series_are_divided_between_tenants_before_processes():

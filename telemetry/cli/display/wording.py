@@ -29,7 +29,8 @@ def _waiting_spans(delivery: Delivery) -> int:
     return delivery.spans.waiting if delivery.spans else 0
 
 
-def describe_delivery(delivery: Delivery) -> str:
+def describe_delivery(delivery: Delivery, *, so_far: bool = False) -> str:
+    """`so_far` is for a running collector, whose latest totals always await the next export."""
     sent = (
         f"{plural(delivery.points_sent, 'metric point')} and {plural(delivery.spans_sent, 'span')}"
     )
@@ -42,8 +43,9 @@ def describe_delivery(delivery: Delivery) -> str:
         )
         if count
     ]
-    if delivery.processes_pending:
-        missing.append(f"the latest totals of {plural(delivery.processes_pending, 'process')}")
+    is_on_time = so_far and not (delivery.last_error or delivery.points_rejected)
+    if behind := delivery.processes_missed if is_on_time else delivery.processes_pending:
+        missing.append(f"the latest totals of {plural(behind, 'process')}")
     text = f"sent {sent} to {delivery.destination}"
     if missing:
         text += f"; not delivered: {', '.join(missing)}"

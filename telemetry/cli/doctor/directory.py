@@ -11,7 +11,7 @@ import msgspec
 from telemetry.cli.display.wording import describe_delivery
 from telemetry.cli.doctor.check import Check
 from telemetry.collector.live import live_processes
-from telemetry.collector.station import STATUS_REQUEST, ask, viewer_of
+from telemetry.collector.station import STATUS_REQUEST, ask, whose
 from telemetry.config import DEFAULT_DIR, Settings
 from telemetry.exporters.status import DirectoryStatus
 from telemetry.wording import plural, size
@@ -123,12 +123,12 @@ def check_collector(directory: Path) -> list[Check]:
     except (TimeoutError, ValueError, msgspec.DecodeError, RecursionError):
         fix = "continue it if it is suspended, or restart it."
         return [Check("FAIL", "There is a collector, but it does not answer.", fix)]
-    following = plural(len(status.processes), "process") + " of yours" * bool(viewer_of(directory))
+    following = plural(len(status.processes), "process") + whose(directory)
     checks = [Check("ok", f"Collector {status.collector_pid} answers, and follows {following}.")]
     if status.listen:
         checks.append(Check("ok", f"It serves {status.listen}/metrics."))
     if export := status.export:
-        text = f"It has {describe_delivery(export)}."
+        text = f"It has {describe_delivery(export, so_far=True)}."
         fix = "run 'gputap doctor' with the collector's own settings."
         checks.append(Check("FAIL", text, fix) if export.last_error else Check("ok", text))
     return checks

@@ -64,7 +64,7 @@ def trace(
     """`title` is fit to pass on. The terminal shows `private_title`, if there is one."""
     if summary_file:
         check_writable(summary_file)
-    recorder = recorder_for(record_file, title, settings)
+    recorder = recorder_for(record_file, command, title, settings)
     title = private_title or title
     try:
         status = trio.run(_trace_and_report, command, settings, title, summary_file, recorder)

@@ -26,7 +26,8 @@ def render_directory(page: Page, status: DirectoryStatus) -> None:
     page.line((safe(status.directory), "bold"), f" · {collector}")
     if status.export:
         page.note(
-            safe(describe_delivery(status.export)), "yellow" if status.export.last_error else "dim"
+            safe(describe_delivery(status.export, so_far=True)),
+            "yellow" if status.export.last_error else "dim",
         )
     if not status.processes:
         page.note("No process is traced.")

@@ -1,6 +1,5 @@
 """Lays out a frame: for a screen, where rows are scarce, or for a pipe."""
 
-import os
 import time
 from collections.abc import Iterator
 
@@ -112,10 +111,10 @@ def plain_frame(picture: Picture, width: int) -> list[Text]:
 
 def _heading(picture: Picture, width: int) -> list[Text]:
     rows = [entry for entry in entries_of(picture) if isinstance(entry, Row)]
-    gpus, whose = {row.gpu_id for row in rows if row.gpu}, " of yours" * bool(os.geteuid())
+    gpus = {row.gpu_id for row in rows if row.gpu}
     title = Text.assemble(
         ("gputap top", "bold"),
-        f" · {plural(len(picture.processes), 'process')}{whose}",
+        f" · {plural(len(picture.processes), 'process')}{picture.whose}",
         f" on {plural(len(gpus), 'GPU')}" * bool(gpus),
         (f" · {len(picture.untraced):,} more not traced" * bool(picture.untraced), "yellow"),
     )

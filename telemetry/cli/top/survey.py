@@ -1,7 +1,6 @@
 """Gathers what there is to show, from the collector, from each `gputap run`, and from /proc."""
 
 import math
-import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
@@ -14,7 +13,7 @@ from msgspec import Struct
 
 from telemetry.collector.directory import segment_paths, with_its_runs
 from telemetry.collector.onlooker import Onlooker
-from telemetry.collector.station import ACTIVITY_REQUEST, ask
+from telemetry.collector.station import ACTIVITY_REQUEST, ask, viewer_of, whose
 from telemetry.config import Settings
 from telemetry.diagnosis import Diagnosis
 from telemetry.events import Untraced
@@ -44,6 +43,7 @@ class Picture(Struct, frozen=True):
     runs: list[Source]
     untraced: list[Untraced]
     census_is_stuck: bool = False
+    whose: str = ""
 
     @property
     def processes(self) -> list[ProcessActivity]:
@@ -91,7 +91,7 @@ class _Follower:
         )
         for batch in await onlooker.batches():
             board.add(diagnosis.add(batch))
-        return activities(board, os.geteuid())
+        return activities(board, viewer_of(self._directory))
 
 
 class Survey:
@@ -131,6 +131,7 @@ class Survey:
             [run for run in runs if run.activity.processes],
             self._census.untraced(self._hex_ids(), pids),
             trio.current_time() > self._census_due_at,
+            whose(self._directory),
         )
 
     async def settled_look(self) -> Picture:

@@ -12,7 +12,9 @@ _REMEDIES = {
 
 
 def open_listener(host: str, port: int) -> socket.socket:
-    """Raises SettingsError. `::` takes IPv4 as well."""
+    """Raises SettingsError. `::` takes IPv4 as well, or alone on a machine with no IPv6."""
+    if host == "::" and not socket.has_dualstack_ipv6():
+        host = "0.0.0.0"
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)

@@ -94,6 +94,10 @@ class Cluster:
     def is_known(self) -> bool:
         return self.policy is not None and self._pods.is_listed and self._namespaces.is_listed
 
+    @property
+    def hears_of_pods(self) -> bool:
+        return self.is_known and not self._pods.is_failing
+
     async def follow(self, api: Api) -> None:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._pods.follow, api)

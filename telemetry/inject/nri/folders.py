@@ -1,15 +1,12 @@
 """The node's directory, and in it a folder for each traced container."""
 
-import fcntl
-import logging
 import os
 import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
-import trio
 
 from telemetry.config.pod_file import POD_FILE, PODS, SEGMENTS, PodFile
 from telemetry.errors import DirectoryError
@@ -22,8 +19,6 @@ LIBRARIES = "lib"
 _MAX_FILES = 1024  # In one container's folder. A size alone does not limit empty files.
 _NAME = re.compile(r"[\w-]+_[\w-]+", re.ASCII)
 _DRAFT = f"{POD_FILE}.new"
-
-_log = logging.getLogger("gputap")
 
 
 def prepare(directory: Path) -> None:
@@ -41,27 +36,6 @@ def prepare(directory: Path) -> None:
         os.chown(directory, COLLECTOR_ID, COLLECTOR_ID)
     tmpfs.mount(directory / PODS, f"mode=750,uid=0,gid={COLLECTOR_ID},size=64m")
     tmpfs.mount(directory / LIBRARIES, "mode=700,uid=0,size=1m")
-
-
-@asynccontextmanager
-async def as_only_plugin(directory: Path) -> AsyncIterator[None]:
-    """Waits for any other to end, since each would remove the folders that the other had made."""
-    with _opened(directory / LIBRARIES) as lock:
-        if not _take(lock):
-            _log.warning(
-                "waiting for another plugin, which has the node's %s; keep one release on a node",
-                directory,
-            )
-            while not _take(lock):  # noqa: ASYNC110
-                await trio.sleep(1)
-        yield
-
-
-def _take(lock: int) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
 
 
 class Folder:
@@ -90,7 +64,7 @@ class Folder:
 
     def holds_segments(self) -> bool:
         """Reads names only, and follows no link."""
-        with suppress(OSError), _opened(self.segments) as top:
+        with suppress(OSError), opened(self.segments) as top:
             return any(_holds_segments(user, top) for user in os.listdir(top))
         return False
 
@@ -122,7 +96,7 @@ def all_folders(directory: Path) -> list[Folder]:
 
 
 def _holds_segments(user: str, parent: int) -> bool:
-    with suppress(OSError), _opened(user, parent) as folder, os.scandir(folder) as entries:
+    with suppress(OSError), opened(user, parent) as folder, os.scandir(folder) as entries:
         return any(
             entry.name.endswith(".seg") and entry.is_file(follow_symlinks=False)
             for entry in entries
@@ -131,7 +105,7 @@ def _holds_segments(user: str, parent: int) -> bool:
 
 
 @contextmanager
-def _opened(folder: Path | str, parent: int | None = None) -> Iterator[int]:
+def opened(folder: Path | str, parent: int | None = None) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
     try:
         yield descriptor

@@ -31,7 +31,8 @@ class Plugin:
 
     @property
     def is_ready(self) -> bool:
-        return self.upkeep.knows_containers and self._cluster.is_known
+        """Whether a new pod would be traced."""
+        return self.upkeep.knows_containers and self._cluster.hears_of_pods
 
     def synchronize(self, containers: list[Container]) -> None:
         for container in containers:

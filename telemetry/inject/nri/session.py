@@ -77,8 +77,8 @@ class _Session:
         """To every call, an empty message means 'no change'."""
         try:
             return await self._result(call.method, Fields(call.arguments))
-        except Exception:
-            _log.exception("could not handle the container runtime's %s", call.method)
+        except Exception as error:
+            _log.error("could not handle the container runtime's %s: %r", call.method, error)
             return b""
 
     async def _result(self, method: str, arguments: Fields) -> bytes:

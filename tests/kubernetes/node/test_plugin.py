@@ -89,6 +89,14 @@ async def test_it_is_ready_only_with_both_the_runtime_and_the_api_server(node, a
     await trio.sleep(60)
     assert node.plugin.is_ready
 
+    node.api.trouble = "down"  # As when its token is no longer good.
+    node.api.put_pod("unheard-of")
+    await trio.sleep(60)
+    assert not node.plugin.is_ready
+
+    node.api.trouble = None
+    await trio.sleep(60)
+    assert node.plugin.is_ready
     node.plugin.disconnected()
     assert not node.plugin.is_ready
 

@@ -5,9 +5,10 @@ import os
 import pytest
 import trio
 
+from telemetry.cli.pod import nri
 from telemetry.inject.nri import libraries, upkeep
-from telemetry.inject.nri.folders import as_only_plugin
 from telemetry.inject.nri.messages import Sandbox
+from telemetry.inject.nri.turn import as_only_plugin
 from telemetry.inject.nri.upkeep import GRACE_S
 
 A_WHILE_S = 30
@@ -143,13 +144,48 @@ async def test_a_container_that_the_runtime_is_still_creating_has_time_to_start(
 async def test_a_second_plugin_waits_until_the_first_has_ended(directory, autojump_clock, caplog):
     async def start_another():
         with trio.move_on_after(A_WHILE_S):
-            async with as_only_plugin(directory):
+            async with as_only_plugin(directory, lambda: True):
                 return "started"
 
-    async with as_only_plugin(directory):
+    async with as_only_plugin(directory, lambda: True):
         assert not await start_another()
     assert await start_another()
     assert caplog.text.count("waiting for another plugin") == 1
+
+
+async def test_a_plugin_that_can_trace_nothing_makes_way_only_for_another(
+    directory, autojump_clock, nursery
+):
+    turns = []
+
+    async def serve(name, is_working):
+        while True:
+            async with as_only_plugin(directory, lambda: is_working):
+                turns.append(name)
+                await trio.sleep_forever()
+
+    nursery.start_soon(serve, "orphan", False)
+    await trio.sleep(10 * A_WHILE_S)
+    nursery.start_soon(serve, "new", True)
+    await trio.sleep(10 * A_WHILE_S)
+
+    assert turns == ["orphan", "new"]
+
+
+async def test_a_plugin_ends_once_the_runtimes_folder_is_another(tmp_path, autojump_clock, nursery):
+    (folder := tmp_path / "nri").mkdir()
+    mounted = os.open(folder, os.O_PATH)  # It holds on to the old one, as a mount does.
+    serving = trio.CancelScope()
+    nursery.start_soon(nri._end_if_removed, f"/proc/self/fd/{mounted}", serving)
+    await trio.sleep(A_WHILE_S)
+    assert not serving.cancel_called
+
+    folder.rmdir()
+    folder.mkdir()
+    await trio.sleep(A_WHILE_S)
+
+    assert serving.cancel_called
+    os.close(mounted)
 
 
 async def test_a_folder_that_an_earlier_plugin_gave_a_container_stays(node, autojump_clock):

@@ -52,9 +52,8 @@ spec:
           args: [collect]
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
-            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: GPUTAP_DIR, value: {{ $node.dir | quote }}}
-            - {name: GPUTAP_LISTEN, value: "[$(POD_IP)]:{{ include "gputap.port" . }}"}
+            - {name: GPUTAP_LISTEN, value: "[::]:{{ include "gputap.port" . }}"}
             - name: OTEL_RESOURCE_ATTRIBUTES
               value: {{ list "k8s.node.name=$(NODE_NAME)" "host.name=$(NODE_NAME)" (include "gputap.resourceAttributes" .) | compact | join "," | quote }}
             {{- range include "gputap.collectorEnv" . | fromJsonArray }}
