@@ -11,6 +11,9 @@ RUN /opt/pip/bin/pip --python /opt/gputap/bin/python install \
     --constraint /source/constraints.txt '/source[grpc]'
 
 FROM ${BASE}
+# The default base has no bytecode, and under a read-only root each pod's start would compile it.
+RUN python3 -m compileall -q -x '/(test|tests|site-packages)/' \
+    "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 COPY --from=build /opt/gputap /opt/gputap
 ENV PATH=/opt/gputap/bin:${PATH}
 USER 65532:65532
