@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import socket
 from argparse import Namespace
 from pathlib import Path
 
@@ -48,12 +47,7 @@ def _collect(level_file: str, switch: str, interval_s: str, *urls: str) -> None:
 
         await steering.run(set_levels, task_status=task_status)
 
-    serve(msgspec.structs.replace(settings, listen=_usable(settings.listen)), steer)
-
-
-def _usable(address: tuple[str, int] | None) -> tuple[str, int] | None:
-    """Some nodes have no IPv6."""
-    return ("0.0.0.0", address[1]) if address and not socket.has_dualstack_ipv6() else address
+    serve(settings, steer)
 
 
 def _explain(error: BaseException) -> str:

@@ -30,8 +30,7 @@ def main(arguments: list[str]) -> int:
     certificate_folder, service, text = arguments
     setup = _read_setup(text, service)
     certificate = Certificate(Path(certificate_folder))
-    host = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
-    with open_listener(host, _SECURE_PORT) as secure, open_listener(host, _PLAIN_PORT) as plain:
+    with open_listener("::", _SECURE_PORT) as secure, open_listener("::", _PLAIN_PORT) as plain:
         try:
             trio.run(_serve_until_signalled, secure, plain, certificate, setup)
         except* GputapError as group:
