@@ -1,5 +1,5 @@
 /* Writes bursts of events on request. Each input line is "HOW THREADS EVENTS_EACH", and the answer
- * is the nanoseconds that an event took its thread. */
+ * is the nanoseconds of processor time that an event took its thread. */
 #include <err.h>
 #include <sched.h>
 #include <stdio.h>
@@ -31,10 +31,17 @@ static uint64_t device_ns; /* The made-up device's clock. */
 static char how[16];
 static int threads, events, ready;
 
+static uint64_t thread_time_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * GT_SECOND + now.tv_nsec;
+}
+
 static inline __attribute__((always_inline)) void
 burst(struct worker *worker, void (*emit)(struct worker *, struct gt_op *, struct gt_record *))
 {
-    uint64_t began_ns = gt_now_ns(), at_ns = device_ns;
+    uint64_t began_ns = thread_time_ns(), at_ns = device_ns;
     for (int i = 0, count = events; i < count; i++) {
         uint16_t duration_ns = durations_ns[i % DURATIONS];
         struct gt_record record = {
@@ -50,7 +57,7 @@ burst(struct worker *worker, void (*emit)(struct worker *, struct gt_op *, struc
         at_ns = record.end_ns;
         emit(worker, worker->ops[duration_ns % NAMES], &record);
     }
-    worker->spent_ns = gt_now_ns() - began_ns;
+    worker->spent_ns = thread_time_ns() - began_ns;
     worker->last_end_ns = at_ns;
 }
 
