@@ -77,7 +77,7 @@ class Rig:
         self.await_last_exports()
         self._collector.terminate()
         self._collector.wait(_PATIENCE_S)
-        totals = _totals(self._receiver.bodies["/v1/metrics"])
+        totals = _totals(self._receiver.bodies["metrics"])
         missing = abs(self.made - totals["gputap.kernel.launches"])
         missing += abs(self.timed - totals["gputap.kernel.timed"])
         return max(missing, totals["gputap.events.lost"])
