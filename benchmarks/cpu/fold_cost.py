@@ -18,7 +18,7 @@ from benchmarks.results import Comparison
 from telemetry.collector.directory import segment_paths
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
-from telemetry.names import Demangler
+from telemetry.names.demangler import Demangler
 
 ROUNDS, EVENTS, SDK_EVENTS = 30, 80_000, 10_000
 
