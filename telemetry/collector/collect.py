@@ -31,8 +31,8 @@ class Collector:
         self._directory = directory
         self._manner = manner
         self._levels = levels
-        self._roster = Roster(manner.depth, self.checkpoints)
         self._follower = Follower(manner, levels, self.checkpoints)
+        self._roster = Roster(manner.depth, self.checkpoints, self._follower.memory)
         self._finding = trio.CancelScope()
         self.tenants, self.recent = self._follower.tenants, self._follower.recent
 

@@ -47,6 +47,7 @@ class Follower:
     def __init__(self, manner: Manner, levels: OperatorLevels, checkpoints: Checkpoints) -> None:
         self.tenants = Tenants()
         self.recent = RecentTapes()
+        self.memory = Memory()
         self.tapes: dict[int, Tape] = {}  # By the identity of batches on their way.
         self.stopping = trio.Event()
         self._manner = manner
@@ -54,7 +55,6 @@ class Follower:
         self._checkpoints = checkpoints
         self._collectives = Collectives(manner.collectives)
         self._dormancy = Dormancy()
-        self._memory = Memory()
         self._pump = Pump()
         self._demangler = Demangler()
 
@@ -74,7 +74,7 @@ class Follower:
             origin = replace(origin, variables=slurm_task(os.environb))
         resumption = Resumption(self._checkpoints, entry.path, reader)
         wake = partial(self._dormancy.wake, segment)
-        share = Share(self._memory if origin.is_guest else None, origin.team, wake)
+        share = Share(self.memory if origin.is_guest else None, origin.team, wake)
         totals = ProcessTotals(
             reader,
             segment.uid,

@@ -22,6 +22,10 @@ class Memory:
         self._teams: Counter[str] = Counter()
         self._shares: dict[Share, int] = {}
 
+    def admits(self, team: str) -> bool:
+        """A process that waits its turn loses no totals, so that comes before any eviction."""
+        return self._total < MAX_BYTES * 3 // 4 or self._teams[team] < max(self._teams.values())
+
     def weigh(self, share: "Share", size: int) -> None:
         """In place of what it had. That may evict any share, this one too."""
         if share.is_evicted or self._shares.get(share) == size:

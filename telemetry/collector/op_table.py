@@ -75,7 +75,7 @@ class OpTable:
         return (
             memory.KIND_BYTES * (len(self.labels) + new_ops)
             + memory.COPIES_OF_A_NAME * self._name_bytes
-            + memory.DEVICE_BYTES * len(self.devices)
+            + memory.DEVICE_BYTES * max(len(self.devices), 2)  # The host, and a GPU to come.
             + memory.COUNTER_BYTES * counters
         )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.directory import is_gone
+from telemetry.collector.memory import Memory
 from telemetry.collector.quotas import Quota, Quotas
 from telemetry.collector.segment_file import SegmentFile, remove_segment
 from telemetry.collector.sites import Site
@@ -28,7 +29,8 @@ class Entry:
 
 
 class Roster:
-    def __init__(self, depth: Depth, checkpoints: Checkpoints) -> None:
+    def __init__(self, depth: Depth, checkpoints: Checkpoints, memory: Memory) -> None:
+        self._memory = memory
         self._depth = depth
         self._checkpoints = checkpoints
         self._quotas = Quotas()
@@ -50,7 +52,7 @@ class Roster:
         for path in kept.keys() - found:
             self._drop_if_gone(kept[path])  # A hook has reclaimed it, or its pod has ended.
         for path in found - site.seen - kept.keys():
-            if excess := self._quotas.exceeded_by(quota):
+            if excess := self._quotas.exceeded_by(quota) or self._lack_of_memory(site):
                 quota.complain(f"{excess}; the rest wait their turn")
                 return True
             quota.openings -= quota.is_guest
@@ -73,6 +75,11 @@ class Roster:
                     entry.path.parent.rmdir()
             self._checkpoints.forget(instance_id)
             self._drop_if_gone(entry)
+
+    def _lack_of_memory(self, site: Site) -> str | None:
+        if site.origin.is_guest and not self._memory.admits(site.origin.team):
+            return f"the collector's memory is nearly full, and {site.origin.team} has the most"
+        return None
 
     def _try_opening(self, path: Path, site: Site, quota: Quota) -> SegmentFile | None:
         site.seen.add(path)

@@ -143,6 +143,7 @@ def test_a_neighbour_that_truncates_and_litters_changes_nothing(gputap, make_seg
     assert result.returncode == 0
     assert "was truncated" in result.stderr
     assert "train (PID 1234) ended: 3 kernels" in result.stderr
+    assert "as far as it was traced (its segment was truncated)" in result.stderr
     assert "ended: 1,000 kernels, 0 events lost" in result.stderr
 
 

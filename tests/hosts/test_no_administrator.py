@@ -168,7 +168,7 @@ def test_a_task_that_cannot_record_runs_all_the_same(machine):
     said = machine.run(f"cd /usr; srun --ntasks=1 {command}", "alice").stderr
 
     assert "not recording: cannot record to gputap-" in said
-    assert re.search(r"\b5\b.*kernels|Kernels.*\b5\b", said), said
+    assert "Timed 5 of 5 launches" in said
 
 
 def test_a_recording_stops_at_its_limit(tmp_path, caplog):

@@ -67,21 +67,24 @@ async def test_the_operators_off_ends_a_users_change(node, segment_in, first_bat
 async def test_when_memory_is_full_the_namespace_with_the_most_loses_a_process(
     node, segment_in, nursery, monkeypatch
 ):
-    def pod_with(kinds, name, namespace):
-        segment = segment_in(Pod(node.directory, name, namespace))
-        for number in range(kinds):
+    def add_kinds(segment, count):
+        for number in range(count):
             segment.add_op(b"k%d" % number, launches=1)
 
-    monkeypatch.setattr(memory, "MAX_BYTES", 1100 << 10)
-    pod_with(100, "quiet", "blue")  # The heaviest process of all.
-    for number in range(10):
-        pod_with(20, f"loud-{number}", "red")
+    add_kinds(segment_in(Pod(node.directory, "quiet", "blue")), 100)  # The heaviest process.
+    crowd = [segment_in(Pod(node.directory, f"loud-{number}", "red")) for number in range(10)]
     collector = Collector(node.directory, Manner("metrics"), OperatorLevels(None, None))
     send, receive = trio.open_memory_channel(1000)
     await nursery.start(collector.run, send)
-
     lasts, seen = {}, Counter()
-    while len(lasts) < 11 or any(seen[name] < 3 and not lasts[name].ended for name in lasts):
+    while len(lasts) < 11:
+        batch = await receive.receive()
+        lasts[batch.process.tenant] = batch
+
+    monkeypatch.setattr(memory, "MAX_BYTES", 1100 << 10)
+    for segment in crowd:
+        add_kinds(segment, 20)
+    while any(seen[name] < 3 and not lasts[name].ended for name in lasts):
         batch = await receive.receive()
         lasts[batch.process.tenant] = batch
         seen[batch.process.tenant] += 1
@@ -92,6 +95,20 @@ async def test_when_memory_is_full_the_namespace_with_the_most_loses_a_process(
         "": 3,
         "the collector's memory is full, and namespace red has the most": 7,
     }
+
+
+async def test_ended_processes_that_would_not_fit_together_wait_their_turn(
+    node, segment_in, first_batches, monkeypatch
+):
+    monkeypatch.setattr(memory, "MAX_BYTES", 1 << 20)
+    pod = Pod(node.directory, "a")
+    for segment in map(segment_in, [pod] * 12):
+        segment.add_op(b"k", launches=1)
+        segment.die()
+
+    _, batches = await first_batches(12)
+
+    assert [len(batch.devices) for batch in batches["pod team-a/a"]] == [1] * 12
 
 
 @pytest.mark.parametrize("load", ["nothing", "names", "counters"])

@@ -37,6 +37,8 @@ class ProcessLog:
         if batch.ended:
             row = describe(batch)
             counts = f"{plural(row.kernels, 'kernel')}, {plural(row.lost, 'event')} lost"
+            if batch.state == "aside":
+                counts += f", as far as it was traced ({batch.reason})"
             self.tell(batch.process, logging.INFO, f" ended: {counts}")
 
     def _has_room(self, tenant: str) -> bool:
