@@ -8,7 +8,7 @@ from hypothesis import settings
 from telemetry import faults
 from tests.support import needs
 from tests.support.commands import Commands
-from tests.support.compiler import BUILDS_VARIABLE
+from tests.support.compiler import keep_builds_in
 from tests.support.segment import Follower, HandMadeSegment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -29,6 +29,11 @@ LONGEST_FIRST = (
 )
 
 
+def pytest_configure(config):
+    if hasattr(config, "cache") and not hasattr(config, "workerinput"):
+        keep_builds_in(config.cache.mkdir("builds"))
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in LONGEST_FIRST])
 
@@ -44,16 +49,6 @@ def _no_settings_from_outside(tmp_path_factory):
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv(faults.STRICT_VARIABLE, "1")
         patch.setenv("GPUTAP_DIR", str(tmp_path_factory.mktemp("segments")))
-        yield
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _shared_builds(tmp_path_factory):
-    own = tmp_path_factory.getbasetemp()
-    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "builds"
-    folder.mkdir(exist_ok=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(BUILDS_VARIABLE, str(folder))
         yield
 
 

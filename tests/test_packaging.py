@@ -1,5 +1,6 @@
 """The wheel, built from the source archive with no compiler in reach."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -7,11 +8,29 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from contextlib import contextmanager
 from importlib.metadata import files
+from pathlib import Path
 
 import pytest
 
 from tests.support import needs
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gputap")
+
+
+@contextmanager
+def unpacked(archive):
+    """Always in the same place, where zig knows the files that have not changed."""
+    folder = CACHE / "source"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.unpack_archive(archive, folder)
+        for path in folder.rglob("*.[ch]"):
+            path.touch()  # The archive's times are fixed, and zig would go by them.
+        yield next(folder.iterdir())
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +43,8 @@ def installed(tmp_path_factory, request):
         subprocess.run(command, cwd=source, env=os.environ | {"PATH": ""}, check=True)
 
     build("sdist", request.config.rootpath)
-    shutil.unpack_archive(*scratch.glob("*.tar.gz"), scratch / "source")
-    build("wheel", *(scratch / "source").iterdir())
+    with unpacked(*scratch.glob("*.tar.gz")) as source:
+        build("wheel", source)
     (wheel,) = scratch.glob("gputap-*-py3-none-manylinux_2_17_*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(scratch / "my packages")

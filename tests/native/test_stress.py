@@ -13,7 +13,7 @@ READER = [path for path in (SOURCES / "reader").glob("*.c") if path.name != "map
 
 def stress(folder, *flags, core=CORE):
     program = compile_c(
-        folder / "stress", Path(__file__).with_name("stress.c"), *core, *READER, *flags
+        folder / "stress", Path(__file__).with_name("stress.c"), *core, *READER, "-O0", *flags
     )
     environment = os.environ | {
         "GPUTAP_DIR": str(folder),
