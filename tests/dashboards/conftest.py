@@ -49,6 +49,7 @@ def played(tmp_path_factory):
             addresses, paused = scene.play(gputap, collector.http, nvml)
             scraper = stores.enter_context(running_prometheus(folder, _scraping_twice(addresses)))
             _see_out(gputap, scraper, paused)
+            time.sleep(1 - time.time() % 1)  # So that all of that is before a whole second.
             at = int(time.time())
             resources = resources_of(collector.requests("metrics"))
         _settle(victoria, at)
@@ -92,6 +93,9 @@ def _see_out(gputap, scraper, paused):
     assert gputap("level", "off", paused.pid).returncode == 0
     off = 'gputap_hook_status{gputap_hook_state="off"}'
     found(f"group(sum_over_time({off}[5m]) > 3)", 1)
+    # The rules are evaluated at a pace of their own.
+    found('ALERTS{alertname="GpuProcessStuck",alertstate="firing"}', 1)
+    found("job_rank:gputap_collective_time:share", 3)
 
 
 def _settle(store, at):

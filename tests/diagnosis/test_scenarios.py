@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from telemetry.cli import scenarios
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -25,17 +27,21 @@ SCENARIOS = {
 TOLD_AT_ONCE = ("stuck", "straggler", "memory_growth")
 # A loaded machine does stop a process for the second that some scenarios allow.
 MAY_BE_TRUE = {"stopped"}
+# These must make thousands of calls a second, which they could not while all the others start.
+BUSY = ["launch-bound", "blocking-waits", "tiny-copies"]
 
 
-def test_each_scenario_ends_with_its_verdict(gputap, tmp_path):
+@pytest.mark.parametrize("names", [[name for name in SCENARIOS if name not in BUSY], BUSY])
+def test_each_scenario_ends_with_its_verdict(gputap, tmp_path, names):
     """Side by side, since they mostly sleep."""
     demos = {
         name: gputap.start(
             "demo", "--scenario", name, "--summary", tmp_path / name, env={"COLUMNS": "80"}
         )
-        for name in SCENARIOS
+        for name in names
     }
-    for name, (kind, words) in SCENARIOS.items():
+    for name in names:
+        kind, words = SCENARIOS[name]
         done = gputap.finish(demos[name])
         logged, _, shown = done.stderr.partition("gputap · demo")
         summary = json.loads((tmp_path / name).read_text())
