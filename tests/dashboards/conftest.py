@@ -26,6 +26,10 @@ _PUSHED = {
     for promoted in ("none", "all")
 } | {"prometheus-thrice": ("prometheus", [(True, "none"), (False, "none"), (True, "some")])}
 
+# Between them, these have each program, each kind of name and each extreme of promotion.
+_QUICK = ("prometheus-suffixes-none-promoted", "victoria-bare-all-promoted", "prometheus-thrice")
+_OTHERS = [pytest.param(name, marks=pytest.mark.slow) for name in _PUSHED if name not in _QUICK]
+
 
 class Store(NamedTuple):
     url: str
@@ -56,7 +60,7 @@ def played(tmp_path_factory):
         yield Store(victoria.url, at, True), Store(scraper.url, at, False), resources
 
 
-@pytest.fixture(scope="package", params=["scraped-twice", "victoria-otlp", *_PUSHED])
+@pytest.fixture(scope="package", params=["scraped-twice", "victoria-otlp", *_QUICK, *_OTHERS])
 def store(request, played, tmp_path_factory):
     victoria, scraper, resources = played
     if request.param not in _PUSHED:

@@ -115,6 +115,7 @@ def test_no_order_of_steps_breaks_the_ring(sizes, tmp_path):
     assert first_fault(MODEL.read_text(), sizes, tmp_path) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mutant", MUTANTS)
 def test_the_model_fails_without_a_safeguard(mutant, tmp_path):
     sizes, piece, replacement, expected = MUTANTS[mutant]
