@@ -87,6 +87,7 @@ def test_prometheus_has_true_quantiles_and_its_slow_exemplar_is_in_jaeger(
         "OTEL_SERVICE_NAME": service,
         "OTEL_EXPORTER_OTLP_ENDPOINT": backends.otlp,
         "OTEL_BSP_SCHEDULE_DELAY": "1000",
+        "OTEL_METRIC_EXPORT_INTERVAL": "1000",
         "OTEL_EXPORTER_OTLP_METRICS_DEFAULT_HISTOGRAM_AGGREGATION": (
             "base2_exponential_bucket_histogram"
         ),
@@ -94,10 +95,18 @@ def test_prometheus_has_true_quantiles_and_its_slow_exemplar_is_in_jaeger(
     # Under explicit buckets, the first two would share one.
     work = 'launch(600, b"a", 12_000); launch(399, b"b", 27_000); launch(1, b"slow", 40_000_000)'
     run = gputap.start_run(synthetic_program(f"{work}; input()"), "--level", "full", env=variables)
+
+    def sent():
+        texts = map(json.dumps, backends.collector.requests("metrics"))
+        return points_of(
+            DURATION, [from_json("metrics", each) for each in texts if service in each]
+        )
+
+    # An exemplar follows the answer for its span, which a last export would not wait long for.
+    eventually(lambda: any(each.as_double > 0.03 for point in sent() for each in point.exemplars))
     eventually(lambda: "slow" in [span["operationName"] for span in backends.spans(service)])
     assert gputap.finish(run, "\n").returncode == 0
-    texts = [json.dumps(request) for request in backends.collector.requests("metrics")]
-    points = points_of(DURATION, [from_json("metrics", text) for text in texts if service in text])
+    points = sent()
 
     with running_prometheus(tmp_path / "prometheus", {}) as prometheus:
         for point in points:

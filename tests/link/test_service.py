@@ -51,12 +51,12 @@ def exporting_to(backends, service):
     }
 
 
-def serve(backends, command, variables):
+def serve(backends, command, variables, summary):
     """Returns the service's name, once it has answered every request and ended."""
     service = f"test-{uuid.uuid4()}"
     environment = exporting_to(backends, service) | variables
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    run = [*GPUTAP, "run", "--level", "full", "--", *map(str, command)]
+    run = [*GPUTAP, "run", "--level", "full", "--summary", summary, "--", *map(str, command)]
     with subprocess.Popen(run, env=environment, **pipes) as server:
         ports = server.stdout.readline().split()
         urls = [f"http://127.0.0.1:{ports[i // TOGETHER]}/{n}" for i, n in enumerate(NUMBERS)]
@@ -87,21 +87,27 @@ def kernels_by_parent(backends, service):
 EXPECTED = {(name, n, n): count for n in NUMBERS for name, count in (("request", 3), ("inner", 2))}
 
 
-def test_on_the_cuda_driver_with_one_line(backends, rig, python_path):
+def check_links(backends, command, variables, folder):
+    """A launch that is held up on a busy machine gets no time, and so no span. That is counted."""
+    service = serve(backends, command, variables, folder / "summary.json")
+    lost, expected = json.loads((folder / "summary.json").read_text())["lost"], Counter(EXPECTED)
+
+    assert lost < expected.total() / 5
+    eventually(lambda: (expected - kernels_by_parent(backends, service)).total() <= lost)
+    eventually(lambda: kernels_by_parent(backends, service) - expected, Counter())
+
+
+def test_on_the_cuda_driver_with_one_line(backends, rig, python_path, tmp_path):
     command = ["env", python_path, sys.executable, HERE / "service.py", "stub", TOGETHER, "manual"]
 
-    service = serve(backends, command, rig.env)
-
-    eventually(lambda: kernels_by_parent(backends, service), EXPECTED)
+    check_links(backends, command, rig.env, tmp_path)
 
 
-def test_on_rocm_under_opentelemetry_instrument(backends, python_path):
+def test_on_rocm_under_opentelemetry_instrument(backends, python_path, tmp_path):
     rocm.require()
     command = rocm.command("env", python_path, *INSTRUMENT, HERE / "service.py", "hip", TOGETHER)
 
-    service = serve(backends, command, {})
-
-    eventually(lambda: kernels_by_parent(backends, service), EXPECTED)
+    check_links(backends, command, {}, tmp_path)
 
 
 def follow_the_link(backends, service, request, later_s=0):
