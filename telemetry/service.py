@@ -10,7 +10,7 @@ import trio
 from telemetry import faults
 from telemetry.channels import pass_on
 from telemetry.collector.collect import Collector
-from telemetry.collector.follower import Manner
+from telemetry.collector.follower import Collected, Manner
 from telemetry.collector.gauges.watch import watch_gauges
 from telemetry.collector.gauges.worker_process import Worker
 from telemetry.collector.levels import OperatorLevels
@@ -105,7 +105,7 @@ class Service:
                 exporters = (
                     [await self._start_otlp(pipeline, self.delivery)] if self.delivery else []
                 )
-                collected, to_share = trio.open_memory_channel[Batch](_CHANNEL_BATCHES)
+                collected, to_share = trio.open_memory_channel[Collected](_CHANNEL_BATCHES)
                 self.watch.channels = [collected, *exporters]
                 pipeline.start_soon(self._share, to_share, exporters)
                 if self._dumps:
@@ -150,7 +150,7 @@ class Service:
             yield "keeping /metrics", self._shelf.put
 
     async def _share(
-        self, batches: trio.MemoryReceiveChannel[Batch], exporters: list[_Exporter]
+        self, batches: trio.MemoryReceiveChannel[Collected], exporters: list[_Exporter]
     ) -> None:
         metrics = self._settings.metrics
         gauge_interval_s = (
@@ -169,12 +169,12 @@ class Service:
                 watching.start_soon(watch_gauges, gauge_interval_s, export, nvidia)
             if self._settings.device_gauges:
                 watching.start_soon(watch_outsiders, self.collector.tenants, nvidia)
-            async for collected in batches:
+            async for collected, tape in batches:
                 batch = faults.give("diagnosis", self._diagnosis.add, collected) or collected
                 for stage, take in stages:
                     faults.give(stage, take, batch)
-                if self._record:
-                    self._record(batch, self.collector.take_tape(collected))
+                if self._record and tape is not None:
+                    self._record(batch, tape)
                 await export(batch)
                 if batch.ended and not self._waits_for_backend:
                     self._release(batch.process.instance_id)

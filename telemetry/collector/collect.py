@@ -9,7 +9,7 @@ from msgspec import UNSET
 from telemetry import faults
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.discovery import Discovery
-from telemetry.collector.follower import Follower, Manner
+from telemetry.collector.follower import Collected, Follower, Manner
 from telemetry.collector.levels import (
     LevelAnswer,
     LevelRequest,
@@ -21,8 +21,7 @@ from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.roster import Entry, Roster
 from telemetry.collector.segment_file import SegmentFile
 from telemetry.collector.sites import Site
-from telemetry.events import Batch, Level
-from telemetry.native_hook.tape import Tape
+from telemetry.events import Level
 
 
 class Collector:
@@ -38,7 +37,7 @@ class Collector:
 
     async def run(
         self,
-        batches: trio.MemorySendChannel[Batch],
+        batches: trio.MemorySendChannel[Collected],
         *,
         task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
     ) -> None:
@@ -57,9 +56,6 @@ class Collector:
     def release(self, instance_id: str) -> None:
         """An ended process's totals are safe, so its segment and checkpoint can go."""
         self._roster.release(instance_id)
-
-    def take_tape(self, batch: Batch) -> Tape:
-        return self._follower.tapes.pop(id(batch))
 
     def any_alive(self) -> bool:
         return any(segment.is_alive() for _, segment in self._roster.followed())
@@ -91,7 +87,7 @@ class Collector:
         return LevelAnswer(own_level, asked, switched_off=switched_off or UNSET)
 
     async def _find_and_follow(
-        self, batches: trio.MemorySendChannel[Batch], task_status: trio.TaskStatus[None]
+        self, batches: trio.MemorySendChannel[Collected], task_status: trio.TaskStatus[None]
     ) -> None:
         async def follow(entry: Entry, segment: SegmentFile, totals: ProcessTotals) -> None:
             ended = False

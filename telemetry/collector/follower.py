@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import trio
 from msgspec.structs import replace
@@ -39,8 +40,13 @@ class Manner:
     collectives: Iterable[str] = ()
     exponential: bool = False
     transient: bool = False  # No collector will come after, so it writes no checkpoints.
-    taping: bool = False  # Each batch has a tape of all its events, which must be fetched.
+    taping: bool = False  # Each batch comes with a tape of all its events.
     dozing: bool = False  # A dormant process gets fewer batches.
+
+
+class Collected(NamedTuple):
+    batch: Batch
+    tape: Tape | None  # See `Manner.taping`.
 
 
 class Follower:
@@ -48,7 +54,6 @@ class Follower:
         self.tenants = Tenants()
         self.recent = RecentTapes()
         self.memory = Memory()
-        self.tapes: dict[int, Tape] = {}  # By the identity of batches on their way.
         self.stopping = trio.Event()
         self._manner = manner
         self._levels = levels
@@ -105,7 +110,7 @@ class Follower:
         entry: Entry,
         segment: SegmentFile,
         totals: ProcessTotals,
-        batches: trio.MemorySendChannel[Batch],
+        batches: trio.MemorySendChannel[Collected],
     ) -> bool:
         """Until its process ends or we stop. Returns whether it has ended."""
         collectives = CollectiveMarker(self._collectives)
@@ -124,9 +129,8 @@ class Follower:
                 if not batch:
                     self._checkpoints.forget(entry.instance_id)  # It may have half a batch.
                     batch = totals.last_batch_because(faults.DROPPED)
-                if self._manner.taping:
-                    self.tapes[id(batch)] = totals.tape_of(*segment.reader.take_tape())
-                await pass_on(batches, batch)
+                tape = totals.tape_of(*segment.reader.take_tape()) if self._manner.taping else None
+                await pass_on(batches, Collected(batch, tape))
                 if batch.ended or is_last:
                     return batch.ended
                 await self._wait_for_next_batch(entry, segment, is_dormant=batch.is_dormant)

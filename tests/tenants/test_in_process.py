@@ -38,7 +38,7 @@ def first_batches(node, nursery):
         await nursery.start(collector.run, send)
         firsts = {}
         while len(firsts) < count:
-            batch = await receive.receive()
+            batch, _ = await receive.receive()
             firsts.setdefault(batch.process.instance_id, batch)
         by_tenant = {}
         for batch in firsts.values():
@@ -78,14 +78,14 @@ async def test_when_memory_is_full_the_namespace_with_the_most_loses_a_process(
     await nursery.start(collector.run, send)
     lasts, seen = {}, Counter()
     while len(lasts) < 11:
-        batch = await receive.receive()
+        batch, _ = await receive.receive()
         lasts[batch.process.tenant] = batch
 
     monkeypatch.setattr(memory, "MAX_BYTES", 1100 << 10)
     for segment in crowd:
         add_kinds(segment, 20)
     while any(seen[name] < 3 and not lasts[name].ended for name in lasts):
-        batch = await receive.receive()
+        batch, _ = await receive.receive()
         lasts[batch.process.tenant] = batch
         seen[batch.process.tenant] += 1
 
@@ -123,7 +123,7 @@ async def test_names_and_counters_weigh_too(node, segment_in, nursery, monkeypat
     send, receive = trio.open_memory_channel(1000)
     await nursery.start(collector.run, send)
 
-    is_evicted = (await receive.receive()).ended or (await receive.receive()).ended
+    is_evicted = (await receive.receive()).batch.ended or (await receive.receive()).batch.ended
 
     assert is_evicted == (load != "nothing")
 
