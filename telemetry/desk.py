@@ -16,7 +16,7 @@ from telemetry.collector.station import (
     LEVEL_REQUEST,
     STATUS_REQUEST,
 )
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.prometheus.listener import url_of
 from telemetry.exporters.status import DirectoryStatus, StatusBoard

@@ -21,7 +21,8 @@ from telemetry.config import Settings
 from telemetry.desk import Desk
 from telemetry.device_gauges import HostGauges
 from telemetry.diagnosis import Diagnosis
-from telemetry.events import BATCH_INTERVAL_S, DORMANT_INTERVAL_S, Batch, Delivery
+from telemetry.events import BATCH_INTERVAL_S, DORMANT_INTERVAL_S, Batch
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.perfetto.dump_folder import DumpFolder
 from telemetry.exporters.prometheus.shelf import Shelf

@@ -8,8 +8,9 @@ from typing import Any, Literal
 import trio
 
 from telemetry import faults
-from telemetry.events import DORMANT_INTERVAL_S, Batch, Delivery
+from telemetry.events import DORMANT_INTERVAL_S, Batch
 from telemetry.exporters import vitals
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.vitals import Vitals
 

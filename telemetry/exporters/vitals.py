@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from telemetry.events import Delivery, SpanTotals
+from telemetry.exporters.delivery import Delivery, SpanTotals
 from telemetry.exporters.metrics.instruments import Instrument
 from telemetry.exporters.metrics.points import Point
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import trio
 
 from telemetry.config import load_settings
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.keeper import Forgetful
 from telemetry.exporters.otlp.endpoint import GaveUpError
 from telemetry.exporters.otlp.span_sender import SpanSender

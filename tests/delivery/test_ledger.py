@@ -3,7 +3,7 @@ import shutil
 import msgspec
 
 from telemetry.cli.display.wording import describe_delivery
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.keeper import Forgetful
 from tests.delivery.rig import Backend, living
 from tests.export import decode

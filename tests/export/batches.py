@@ -11,7 +11,6 @@ from telemetry.config import load_settings
 from telemetry.events import (
     Batch,
     Counter,
-    Delivery,
     Device,
     Histogram,
     Launch,
@@ -20,6 +19,7 @@ from telemetry.events import (
     Sharing,
     Work,
 )
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.otlp import export_otlp
 
 SECOND = 10**9

@@ -6,7 +6,7 @@ from itertools import pairwise
 import trio
 
 from telemetry.config import Target
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.otlp.encode_spans import encode_trace
 from telemetry.exporters.otlp.endpoint import Endpoint
 from telemetry.exporters.otlp.health import Health

@@ -9,7 +9,7 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
     ExportMetricsServiceResponse,
 )
 
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.otlp.endpoint import GaveUpError
 from tests.export.delivering import TEN_POINTS, deliver, endpoint_at, waits
 from tests.export.receiver import ENDLESS, FINAL, HANG, HANG_UP, RETRYABLE, Reply, partial

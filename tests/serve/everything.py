@@ -6,7 +6,7 @@ import trio
 
 from telemetry.config import Settings
 from telemetry.device_gauges import Gauge, GpuGauges
-from telemetry.events import Delivery, SpanTotals
+from telemetry.exporters.delivery import Delivery, SpanTotals
 from telemetry.exporters.keeper import Forgetful
 from telemetry.exporters.metrics.gauge_points import gauge_points
 from telemetry.exporters.metrics.points import ProcessPoints

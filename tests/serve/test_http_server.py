@@ -8,7 +8,7 @@ import trio.testing
 
 from telemetry import http_server
 from telemetry.config import Settings
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.keeper import Forgetful
 from telemetry.exporters.prometheus.listener import open_listener
 from telemetry.exporters.prometheus.pages import MAX_SCRAPES, serve_pages

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from telemetry.events import Delivery, Untraced
+from telemetry.events import Untraced
+from telemetry.exporters.delivery import Delivery
 from telemetry.wording import percent, plural
 
 ESTIMATED = "~"

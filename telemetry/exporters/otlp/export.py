@@ -8,7 +8,8 @@ import trio
 from telemetry import faults
 from telemetry.config import Settings, Target
 from telemetry.device_gauges import HostGauges
-from telemetry.events import Batch, Delivery
+from telemetry.events import Batch
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.keeper import Forgetful, Keeper
 from telemetry.exporters.otlp.endpoint import Endpoint, GaveUpError
 from telemetry.exporters.otlp.health import Health

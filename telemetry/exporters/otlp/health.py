@@ -6,7 +6,7 @@ from typing import Literal
 
 import trio
 
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 
 # After a recovery, or a backend that fails every other request would fill the log.
 QUIET_S = 60.0

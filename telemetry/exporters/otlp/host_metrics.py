@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from telemetry.device_gauges import HostGauges
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.metrics.gauge_points import gauge_points
 from telemetry.exporters.metrics.points import Point
 from telemetry.exporters.otlp.deltas import Deltas

@@ -6,7 +6,8 @@ import time
 import trio
 
 from telemetry.config import Limits, Target
-from telemetry.events import Batch, Delivery
+from telemetry.events import Batch
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.notices import Notice, ProcessNotices
 from telemetry.exporters.otlp.backlog.fair_queue import FairQueue
 from telemetry.exporters.otlp.encode_logs import encode_notice

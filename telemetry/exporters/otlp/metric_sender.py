@@ -9,7 +9,8 @@ import trio
 
 from telemetry.config import Settings
 from telemetry.device_gauges import HostGauges
-from telemetry.events import BATCH_SLACK_S, Batch, Delivery
+from telemetry.events import BATCH_SLACK_S, Batch
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.finding_changes import FindingChanges
 from telemetry.exporters.keeper import Keeper
 from telemetry.exporters.metrics.point_board import PointBoard

@@ -9,7 +9,8 @@ import trio
 
 from telemetry.config import Settings
 from telemetry.errors import SettingsError
-from telemetry.events import Batch, Delivery
+from telemetry.events import Batch
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.keeper import Keeper
 from telemetry.exporters.otlp.backlog.backlog import Backlog
 from telemetry.exporters.otlp.backlog.journal import Journal

@@ -5,7 +5,8 @@ from collections import deque
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from telemetry.events import NEGLIGIBLE, Batch, Delivery, Device, Process, Sharing, Work
+from telemetry.events import NEGLIGIBLE, Batch, Device, Process, Sharing, Work
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.finding_rows import FindingRow, finding_row
 from telemetry.exporters.summary import ProcessRow, describe
 

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from msgspec import Struct
 
 from telemetry import events
-from telemetry.events import Batch, Delivery, Device, HookState, Level, MemoryKind, Untraced, Work
+from telemetry.events import Batch, Device, HookState, Level, MemoryKind, Untraced, Work
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.finding_rows import FindingHistory, FindingRow
 from telemetry.exporters.summary.gpus import GpuRow, Stay, gpu_row, stay_of
 from telemetry.exporters.summary.work import (

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from telemetry import faults
 from telemetry.config import Limits
-from telemetry.events import Delivery
+from telemetry.exporters.delivery import Delivery
 from telemetry.exporters.otlp.backlog.fair_queue import FairQueue
 from telemetry.exporters.otlp.backlog.ledger import QUEUE_FULL, UNSENT, Ledger
 from telemetry.exporters.otlp.backlog.spool import Request, Spool, spans_by_process

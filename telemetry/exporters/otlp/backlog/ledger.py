@@ -13,7 +13,8 @@ from itertools import islice
 
 import trio
 
-from telemetry.events import Batch, Delivery, SpanTotals
+from telemetry.events import Batch
+from telemetry.exporters.delivery import Delivery, SpanTotals
 from telemetry.exporters.keeper import Keeper
 from telemetry.exporters.otlp.backlog.journal import Account, Books, Journal
 from telemetry.exporters.otlp.wire import Part
