@@ -14,7 +14,7 @@ from telemetry.cli.display.terminal import safe
 from telemetry.cli.options import readable_directory_of, seconds_from, settings_from
 from telemetry.cli.output_file import spare_inputs
 from telemetry.collector.directory import with_its_runs
-from telemetry.collector.live import SHORT_ID
+from telemetry.collector.live import fits
 from telemetry.collector.station import DUMP_REQUEST, ask, whose
 from telemetry.errors import ChoiceError, DirectoryError, SettingsError
 from telemetry.events import Process
@@ -93,9 +93,7 @@ def _chosen(histories: list[History], wanted: list[str]) -> list[History]:
 def _fits(process: Process, wanted: str) -> bool:
     if "/" in wanted:
         return wanted == pod_of(process)
-    if len(wanted) < SHORT_ID:
-        return wanted == str(process.pid)
-    return process.instance_id.startswith(wanted)
+    return fits(wanted, process.pid, process.instance_id)
 
 
 @contextmanager

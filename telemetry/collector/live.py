@@ -14,7 +14,7 @@ from telemetry.errors import ChoiceError, SegmentError
 from telemetry.names import exportable
 
 # One character more than the longest PID, so that neither can be taken for the other.
-SHORT_ID = 8
+_SHORT_ID = 8
 
 _MOST_LISTED = 8
 
@@ -52,14 +52,21 @@ def _live_in(directory: Path) -> Iterator[LiveProcess]:
                 )
 
 
+def _is_pid(wanted: str) -> bool:
+    return wanted.isascii() and wanted.isdigit() and len(wanted) < _SHORT_ID
+
+
+def fits(wanted: str, pid: int, instance_id: str) -> bool:
+    """`wanted` is a PID, or the start of an instance id."""
+    if _is_pid(wanted):
+        return pid == int(wanted)
+    return bool(wanted) and instance_id.startswith(wanted)
+
+
 def choose(processes: Sequence[LiveProcess], wanted: str, directory: Path) -> LiveProcess:
-    """`wanted` is a PID, or the start of an instance id. Raises ChoiceError unless one fits."""
-    if wanted.isascii() and wanted.isdigit() and len(wanted) < SHORT_ID:
-        what = f"PID {wanted}"
-        fitting = [each for each in processes if each.pid == int(wanted)]
-    else:
-        what = f"an instance id that begins {wanted[:40]!r}"
-        fitting = [each for each in processes if wanted and each.instance_id.startswith(wanted)]
+    """Raises ChoiceError unless exactly one fits."""
+    what = f"PID {wanted}" if _is_pid(wanted) else f"an instance id that begins {wanted[:40]!r}"
+    fitting = [each for each in processes if fits(wanted, each.pid, each.instance_id)]
     if not fitting:
         raise ChoiceError(f"no traced process{whose(directory)} has {what}; see 'gputap status'")
     if len(fitting) > 1:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from telemetry.collector.sharing.slices import LONG_NS, OpSlices
 from telemetry.collector.sharing.tenants import Spell, Tenants
-from telemetry.events import NEGLIGIBLE, Batch, Device, Event, Launch, Sharing
+from telemetry.events import COMPUTE, NEGLIGIBLE, Batch, Device, Event, Launch, Sharing
 from telemetry.names import exportable
 from telemetry.native_hook.op_readings import LongSamples, OpReading, OpReadings
 from telemetry.native_hook.readings import DeviceReading, NewOp, Reading
@@ -20,7 +20,6 @@ _TIME_SLICED = ("cuda",)
 _ROLL_CALL_S = 0.01
 # How far back the first reading is taken to reach.
 _FIRST_INTERVAL_NS = 1_000_000_000
-_COMPUTE = ("kernel", "graph")
 _NONE = LongSamples()
 
 
@@ -92,7 +91,7 @@ class ProcessSharing:
         """`until_ns` is now, or the process's end. Samples are set aside in `reading` itself."""
         self._stays += map(_Stay, reading.devices[len(self._stays) :])
         for op in reading.new_ops:
-            if op.kind in _COMPUTE:
+            if op.kind in COMPUTE:
                 self._ops[op.number] = op
                 self._on_device[op.device].add(op.number)
         await self._meet_neighbours(reading, until_ns, ended=ended)
@@ -169,4 +168,4 @@ class ProcessSharing:
 def _marked(event: Event, shared: set[str]) -> Event:
     if not isinstance(event, Launch) or event.end_ns - event.begin_ns < LONG_NS:
         return event
-    return replace(event, upper_bound=event.kind in _COMPUTE and event.device_id in shared)
+    return replace(event, upper_bound=event.kind in COMPUTE and event.device_id in shared)
