@@ -12,7 +12,8 @@ import trio.testing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from telemetry.names import Demangler, bounded, printable, short_name
+from telemetry.names import bounded, printable, short_name
+from telemetry.names.demangler import Demangler
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
@@ -315,7 +316,8 @@ async def test_without_a_worker_names_stay_mangled_with_one_warning(
 
 def test_the_worker_ends_when_its_parent_is_killed():
     program = (
-        "import trio, telemetry.names as names; demangler = names.Demangler(idle_s=600);"
+        "import trio; from telemetry.names.demangler import Demangler;"
+        "demangler = Demangler(idle_s=600);"
         "print(trio.run(demangler.demangle, [b'_Z1fv']), flush=True); input()"
     )
     with subprocess.Popen(

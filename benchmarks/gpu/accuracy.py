@@ -14,7 +14,8 @@ import trio
 
 from benchmarks.gpu.hook import ops_of
 from telemetry.collector.clock import UnixOffset
-from telemetry.names import Demangler, short_name
+from telemetry.names import short_name
+from telemetry.names.demangler import Demangler
 
 BUSY_TARGET, KERNEL_TARGET = 0.05, 0.10
 _WARM_S = 1.5

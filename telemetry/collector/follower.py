@@ -25,8 +25,8 @@ from telemetry.collector.segment_file import SegmentFile
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.errors import SegmentError
 from telemetry.events import BATCH_INTERVAL_S, DORMANT_INTERVAL_S, Batch
-from telemetry.names import Demangler
 from telemetry.names.collectives import Collectives
+from telemetry.names.demangler import Demangler
 from telemetry.native_hook.reader import Depth, Pump
 from telemetry.native_hook.tape import Tape
 

@@ -11,7 +11,7 @@ from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
 from telemetry.errors import SegmentError
 from telemetry.events import Batch
-from telemetry.names import Demangler
+from telemetry.names.demangler import Demangler
 
 
 class Onlooker:

@@ -11,7 +11,8 @@ from telemetry.collector.checkpoint.saved import NAMES, OPS, Saved, SavedOp
 from telemetry.collector.device_totals import DeviceTotals
 from telemetry.collector.lost_records import LostRecords
 from telemetry.events import OTHER
-from telemetry.names import Demangler, exportable
+from telemetry.names import exportable
+from telemetry.names.demangler import Demangler
 from telemetry.native_hook.op_times import OpTimes
 from telemetry.native_hook.readings import Reading
 from telemetry.native_hook.records import OpLabel

@@ -16,7 +16,8 @@ from telemetry.collector.quotas import Turns
 from telemetry.collector.sharing.process import ProcessSharing
 from telemetry.collector.sharing.tenants import Tenants
 from telemetry.events import Batch, owner_of
-from telemetry.names import Demangler, exportable
+from telemetry.names import exportable
+from telemetry.names.demangler import Demangler
 from telemetry.native_hook.flight import read_flight
 from telemetry.native_hook.reader import SegmentReader
 from telemetry.native_hook.readings import Reading

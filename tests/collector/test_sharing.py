@@ -23,7 +23,7 @@ from telemetry.events import Sharing, Work
 from telemetry.exporters.metrics.points import ProcessPoints
 from telemetry.exporters.status import DirectoryStatus, StatusBoard
 from telemetry.exporters.summary import SummaryBuilder
-from telemetry.names import Demangler
+from telemetry.names.demangler import Demangler
 from telemetry.native_hook.bindings import c
 from tests.gauges.drivers import H100_ID, StubNvml
 from tests.support.segment import SECOND

@@ -10,7 +10,7 @@ import trio
 from telemetry.collector.clock import boot_ns
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
-from telemetry.names import Demangler
+from telemetry.names.demangler import Demangler
 from telemetry.native_hook.bindings import c, ffi
 
 SECOND = 10**9

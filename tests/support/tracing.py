@@ -16,7 +16,7 @@ from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.segment_file import SegmentFile
 from telemetry.config import Settings
 from telemetry.inject.environment import hook_variables
-from telemetry.names import Demangler
+from telemetry.names.demangler import Demangler
 from telemetry.native_hook.reader import Pump
 
 GPUTAP = [sys.executable, "-m", "gputap"]

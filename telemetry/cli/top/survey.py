@@ -20,7 +20,7 @@ from telemetry.events import Untraced
 from telemetry.exporters.status import StatusBoard
 from telemetry.exporters.status.activity import Activity, ProcessActivity, activities
 from telemetry.inject.census import Census
-from telemetry.names import Demangler
+from telemetry.names.demangler import Demangler
 
 # What has not answered by then is drawn as it last was, so that it holds up nothing else.
 _PATIENCE_S, _FIRST_PATIENCE_S = 0.5, 5.0

@@ -9,7 +9,8 @@ import trio
 from msgspec import Struct
 
 from telemetry.errors import ChoiceError
-from telemetry.names import Demangler, exportable, short_name
+from telemetry.names import exportable, short_name
+from telemetry.names.demangler import Demangler
 from telemetry.native_hook.readings import Reading
 
 _MOST_LISTED = 8
