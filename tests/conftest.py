@@ -18,7 +18,6 @@ settings.load_profile("seeded")
 LONGEST_FIRST = (
     "tests/dashboards/test_real_data.py",
     "tests/hosts/",
-    "tests/test_packaging.py",
     "tests/restart/test_real_restarts.py",
     "tests/delivery/test_real_kills.py",
     "tests/diagnosis/",

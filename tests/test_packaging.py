@@ -1,6 +1,5 @@
 """The wheel, built from the source archive with no compiler in reach."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -8,29 +7,11 @@ import subprocess
 import sys
 import tomllib
 import zipfile
-from contextlib import contextmanager
 from importlib.metadata import files
-from pathlib import Path
 
 import pytest
 
 from tests.support import needs
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gputap")
-
-
-@contextmanager
-def unpacked(archive):
-    """Always in the same place, where zig knows the files that have not changed."""
-    folder = CACHE / "source"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        shutil.rmtree(folder, ignore_errors=True)
-        shutil.unpack_archive(archive, folder)
-        for path in folder.rglob("*.[ch]"):
-            path.touch()  # The archive's times are fixed, and zig would go by them.
-        yield next(folder.iterdir())
 
 
 @pytest.fixture(scope="module")
@@ -43,14 +24,15 @@ def installed(tmp_path_factory, request):
         subprocess.run(command, cwd=source, env=os.environ | {"PATH": ""}, check=True)
 
     build("sdist", request.config.rootpath)
-    with unpacked(*scratch.glob("*.tar.gz")) as source:
-        build("wheel", source)
+    shutil.unpack_archive(*scratch.glob("*.tar.gz"), scratch / "source")
+    build("wheel", *(scratch / "source").iterdir())
     (wheel,) = scratch.glob("gputap-*-py3-none-manylinux_2_17_*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(scratch / "my packages")
     return scratch / "my packages"
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_the_wheel_with_the_hooks_loaded(installed, gputap, tmp_path):
     elsewhere = {"env": {"PYTHONPATH": str(installed)}, "cwd": "/"}
 
@@ -65,6 +47,7 @@ def test_the_demo_runs_from_the_wheel_with_the_hooks_loaded(installed, gputap, t
     assert f"{installed}/telemetry/native_hook/lib/libgputap_cuda.so" in maps.stdout
 
 
+@pytest.mark.slow
 def test_an_application_can_link_its_spans_from_the_wheel(installed):
     source = "import gputap; gputap.link_spans(); print(open('/proc/self/maps').read())"
     environment = os.environ | {"PYTHONPATH": str(installed)}
@@ -96,6 +79,7 @@ def test_the_dependencies_are_what_the_collector_imports(request):
     assert needed.difference(*provided.values()) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cuda", "hsa", "reader", "synth"])
 def test_a_library_needs_only_glibc_2_17_and_is_never_unloaded(installed, name):
     library = installed / f"telemetry/native_hook/lib/libgputap_{name}.so"

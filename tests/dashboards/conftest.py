@@ -37,7 +37,7 @@ class Store(NamedTuple):
     exponential: bool  # A scrape has none, and VictoriaMetrics takes them only over OTLP.
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def played(tmp_path_factory):
     """The stores that watched the scene, and what was pushed."""
     folder = tmp_path_factory.mktemp("scene")
@@ -60,7 +60,7 @@ def played(tmp_path_factory):
         yield Store(victoria.url, at, True), Store(scraper.url, at, False), resources
 
 
-@pytest.fixture(scope="package", params=["scraped-twice", "victoria-otlp", *_QUICK, *_OTHERS])
+@pytest.fixture(scope="module", params=["scraped-twice", "victoria-otlp", *_QUICK, *_OTHERS])
 def store(request, played, tmp_path_factory):
     victoria, scraper, resources = played
     if request.param not in _PUSHED:

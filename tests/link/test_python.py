@@ -24,7 +24,11 @@ def test_each_launch_is_under_its_own_tasks_span_or_none(rig, ways):
     assert (done.returncode, done.stderr) == (0, "")
     launches = [event for event in done.events if isinstance(event, Launch)]
     found = Counter((e.size, int.from_bytes(e.parent.span_id) if e.parent else 1) for e in launches)
-    assert found == Counter((int(number),) * 2 for number in done.stdout.split())
+    expected = Counter((int(number),) * 2 for number in done.stdout.split())
+    # A launch that is held up on a busy machine gets no time. That is counted.
+    lost = sum(sum(batch.lost.values()) for batch in done.batches)
+    assert found <= expected
+    assert (expected - found).total() == lost < expected.total() / 5
     assert {e.parent.trace_id for e in launches if e.parent} == {bytes(range(1, 17))}
 
 

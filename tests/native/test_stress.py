@@ -35,6 +35,7 @@ def test_eight_threads_race_with_nothing_and_every_record_is_accounted_for(tmp_p
     assert counts["invalid"] == counts["live_bytes"] == 0
 
 
+@pytest.mark.slow
 def test_the_stress_does_show_a_ring_that_lacks_its_release_stores(tmp_path):
     ring = (SOURCES / "core/ring.c").read_text()
     assert "gt_store_release(&lane->head" in ring

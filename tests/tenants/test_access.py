@@ -1,7 +1,9 @@
 """A collector with a user of its own and no capability, and workloads of other users."""
 
 import stat
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -45,7 +47,8 @@ def test_users_of_a_host_see_and_control_only_their_own(host):
     assert "PermissionError" in host.finish(host.python(BOB, _OPEN, alices)).stderr
     assert [process["pid"] for process in host.seen_by(BOB)] == [bob.pid]
     changed = host.command(BOB, "level", "off", "--all").stdout
-    assert changed.split() == f"{bob.pid} (python) went from light to off".split()
+    python = Path(sys.executable).name
+    assert changed.split() == f"{bob.pid} ({python}) went from light to off".split()
     levels = [(ALICE, "light"), (BOB, "off")]
     wait_for(lambda: [(each["uid"], each["level"]) for each in host.seen_by(COLLECTOR)] == levels)
     alice.stdin.close()
