@@ -150,6 +150,11 @@ class Service:
         if self._shelf:
             yield "keeping /metrics", self._shelf.put
 
+    def _diagnosed(self, batch: Batch) -> Batch:
+        """A fault here may have a last batch tried without its figures, which the rest need."""
+        found = faults.give("diagnosis", self._diagnosis.add, batch)
+        return found if found and found.devices is batch.devices else batch
+
     async def _share(
         self, batches: trio.MemoryReceiveChannel[Collected], exporters: list[_Exporter]
     ) -> None:
@@ -171,7 +176,7 @@ class Service:
             if self._settings.device_gauges:
                 watching.start_soon(watch_outsiders, self.collector.tenants, nvidia)
             async for collected, tape in batches:
-                batch = faults.give("diagnosis", self._diagnosis.add, collected) or collected
+                batch = self._diagnosed(collected)
                 for stage, take in stages:
                     faults.give(stage, take, batch)
                 if self._record and tape is not None:

@@ -76,6 +76,22 @@ def test_the_process_is_dropped_and_its_neighbour_is_delivered(
     assert len(set(said)) == len(said) > 0
 
 
+def test_a_fault_in_diagnosing_a_last_batch_does_not_cost_its_totals(
+    tmp_path, make_segment, monkeypatch, outliving_faults
+):
+    spoil(monkeypatch, Node, "add")
+    odd = make_segment(pid=ODD)
+    odd.launch(odd.add_op(b"the_last_kernel"), 1000, 2000)
+    odd.die()
+
+    async def scene():
+        async with collecting.collector(tmp_path) as running:
+            await running.first_batches(1)
+            return running
+
+    assert b"the_last_kernel" in b"".join(collecting.run(scene).receiver.accepted("metrics"))
+
+
 def test_no_fault_hides_from_these_tests():
     with pytest.raises(OverflowError), faults.guard("a stage"):
         raise OverflowError
