@@ -29,6 +29,7 @@ class Worker(NamedTuple):
     whole: Tally
     timed: bool
     estimated: bool
+    stopped_ns: int  # At least: only the stops that were long enough to be findings.
 
 
 class Account:
@@ -36,6 +37,7 @@ class Account:
 
     def __init__(self) -> None:
         self._finders: dict[str, dict[str, tuple[Tallier, PhaseFinder]]] = {}
+        self._stops: dict[str, dict[int, int]] = {}  # Their lengths, by when they began.
         self._workers: list[Worker] = []
         self._ranks: list[RankRow] = []
 
@@ -46,16 +48,23 @@ class Account:
                 tallier, finder = finders.setdefault(device.id, (Tallier(), PhaseFinder()))
                 tallier.note(batch, device)
                 finder.add(tallier.tally(batch, device), Repertoire.of(device))
+        for finding in batch.findings:
+            if finding.kind == "stopped":
+                stops = self._stops.setdefault(batch.process.instance_id, {})
+                stops[finding.since_ns] = batch.flight.silent_ns
 
     def close(self, batch: Batch) -> None:
         finders = self._finders.pop(batch.process.instance_id, {})
+        stopped_ns = sum(self._stops.pop(batch.process.instance_id, {}).values())
         rows = []
         for device in batch.devices:
             _, finder = finders.get(device.id, (None, None))
             if finder and finder.whole.has_work:
                 phases, whole = finder.phases(), finder.whole
                 timed = has_times(batch, device)
-                self._workers.append(Worker(phases, whole, timed, device.busy_estimated))
+                self._workers.append(
+                    Worker(phases, whole, timed, device.busy_estimated, stopped_ns)
+                )
                 if row := rank_row(batch, device, whole, phases.steady):
                     rows.append(row)
         self._ranks += [row for row in rows if row.collectives] or rows

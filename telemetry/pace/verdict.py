@@ -48,6 +48,8 @@ def verdict_on(workers: list[Worker]) -> Verdict:
         )
     startup, steady, ending = phases_of(workers)
     verdict = _on_steady_state(steady)
+    if verdict.kind == "host_bound" and (on_stops := _on_stops(workers)):
+        return on_stops
     for which, spell in (("first", startup), ("last", ending)):
         if spell.traced_ns > steady.traced_ns:
             # Compiling, loading and waiting for work all look the same from here.
@@ -57,6 +59,19 @@ def verdict_on(workers: list[Worker]) -> Verdict:
             sentence = f"{verdict.sentence} That leaves out the {which} {took}{what}."
             return Verdict(verdict.kind, sentence, verdict.next_step)
     return verdict
+
+
+def _on_stops(workers: list[Worker]) -> Verdict | None:
+    """A host that is not running feeds no GPU, and a profile of it would show nothing."""
+    stopped_ns = sum(worker.stopped_ns for worker in workers)
+    if 2 * stopped_ns <= sum(worker.whole.traced_ns - worker.whole.busy_ns for worker in workers):
+        return None
+    longest = duration(max(worker.stopped_ns for worker in workers) / 1e9)
+    return Verdict(
+        "stopped",
+        f"Most of the GPU's idle time came while a process was stopped, for {longest} or more.",
+        "Unless that was meant, look for a stop signal, a debugger, or a paused container.",
+    )
 
 
 def _on_steady_state(steady: Tally) -> Verdict:

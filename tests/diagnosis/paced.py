@@ -27,11 +27,11 @@ class Process:
         self.at_s = self.traced_s = 0
         first = batch(name=name).process
         self._process = replace(first, uid=uid, resource=first.resource | resource)
-        self._still_s = 0
+        self._still_s = self._silent_s = 0
 
     def second(
         self, kernels=(), graphs=(), copies=(), *, busy=None, waits=(0, 0), host=(0, 0, 0, 0),
-        stands_at=None, **fields,
+        stands_at=None, stopped=False, **fields,
     ):  # fmt: skip
         """`waits` is a count and a share, and `host` the fields of HostCopies."""
         gpu, kernels, graphs, copies = self.gpu, dict(kernels), dict(graphs), dict(copies)
@@ -39,6 +39,7 @@ class Process:
         self.at_s += 1
         self.traced_s += fields.get("level") != "off"
         self._still_s = self._still_s + 1 if stands_at else 0
+        self._silent_s = self._silent_s + 1 if stopped else 0
         before = gpu.host_copies
         self.gpu = replace(
             gpu,
@@ -63,7 +64,9 @@ class Process:
             process=self._process,
             traced_ns=self.traced_s * SECOND,
             collectives=frozenset({NCCL} & self.gpu.kernels.keys()),
-            flight=Flight(standstills=(still,) if stands_at else ()),
+            flight=Flight(
+                standstills=(still,) if stands_at else (), silent_ns=self._silent_s * SECOND
+            ),
             **fields,
         )
 

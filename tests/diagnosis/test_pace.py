@@ -119,6 +119,15 @@ def test_a_server_that_is_well_fed_whenever_it_has_requests_is_not_held_up(burst
     assert (run.summary().verdict.kind, run.ever) == ("host_bound", [])
 
 
+@pytest.mark.parametrize(("idle_s", "kind"), [(100, "stopped"), (200, "host_bound")])
+def test_stops_that_are_most_of_the_idle_time_are_not_blamed_on_the_loading_of_data(idle_s, kind):
+    stop = [(80, {"stopped": True}), (10, TRAIN)]
+    summary = played((40, TRAIN), *stop, *stop, (idle_s, {}), (10, TRAIN)).summary()
+    assert summary.verdict.kind == kind
+    assert ("for 160 s" in summary.verdict.sentence) == (kind == "stopped")
+    assert "stopped on the host" in shown(summary)
+
+
 def test_one_well_fed_second_in_ten_does_not_excuse_the_rest():
     assert played(*[(1, TRAIN), (9, TINY)] * 4).summary().verdict.kind == "launch_bound"
 

@@ -53,7 +53,8 @@ def test_each_scenario_ends_with_its_verdict(gputap, tmp_path, names):
         assert max(map(len, shown.splitlines())) <= 80
         for blemish in ("…", "~>", "~<", "was last seen"):
             assert blemish not in shown
-        if kind != "stopped":  # It is over by the end.
+        assert summary["verdict"]["kind"] != "host_bound", shown
+        if kind != "stopped":  # A busy machine may leave it no steady state.
             assert summary["verdict"]["kind"] == kind, shown
             assert f"Verdict: {kind.replace('_', ' ')}" in shown.split("\n\n")[-1]
 

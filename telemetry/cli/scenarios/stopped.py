@@ -14,6 +14,6 @@ _STOP_US = "trap 'kill -CONT $PPID' EXIT INT TERM HUP; kill -STOP $PPID; sleep 4
 
 def play(gpu: SyntheticGpu) -> None:
     queue = gpu.open_queue()
-    work_for(gpu, queue, 0.3)
+    work_for(gpu, queue, 1.5)  # A stop that came sooner could pass for part of start-up.
     subprocess.run(["/bin/sh", "-c", _STOP_US], check=False)
     work_for(gpu, queue, 0.3)

@@ -115,6 +115,8 @@ def findings_and_verdict(page: Page, summary: Summary) -> None:
         render_findings(page, [row for row in of_kind if row.cleared])
         render_findings(page, [row for row in of_kind if not row.cleared], "Verdict")
         return
+    if kind == "stopped":  # The stops are over, and only these say whose they were.
+        render_findings(page, of_kind)
     title = VERDICT_TITLES.get(verdict.kind, verdict.kind.replace("_", " "))
     page.line()
     page.line("  ", (f"Verdict: {title}", _STYLES.get(verdict.kind, "bold yellow")))
