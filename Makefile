@@ -1,5 +1,6 @@
 # `make check` sets a fresh machine up, lints and tests. .ci/run has what else CI runs.
-MAKEFLAGS += --jobs=3
+# Goals that are named together, as in `make format check`, keep their order.
+MAKEFLAGS += $(if $(word 2,$(MAKECMDGOALS)),,--jobs=3)
 unexport MAKEFLAGS PYTHONDONTWRITEBYTECODE
 PYTHON ?= python3
 BIN := .venv/bin

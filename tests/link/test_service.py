@@ -87,12 +87,11 @@ def kernels_by_parent(backends, service):
 EXPECTED = {(name, n, n): count for n in NUMBERS for name, count in (("request", 3), ("inner", 2))}
 
 
-def check_links(backends, command, variables, folder):
-    """A launch that is held up on a busy machine gets no time, and so no span. That is counted."""
+def check_links(backends, command, variables, folder, may_lose=0):
     service = serve(backends, command, variables, folder / "summary.json")
     lost, expected = json.loads((folder / "summary.json").read_text())["lost"], Counter(EXPECTED)
 
-    assert lost < expected.total() / 5
+    assert lost <= may_lose * expected.total()
     eventually(lambda: (expected - kernels_by_parent(backends, service)).total() <= lost)
     eventually(lambda: kernels_by_parent(backends, service) - expected, Counter())
 
@@ -100,7 +99,8 @@ def check_links(backends, command, variables, folder):
 def test_on_the_cuda_driver_with_one_line(backends, rig, python_path, tmp_path):
     command = ["env", python_path, sys.executable, HERE / "service.py", "stub", TOGETHER, "manual"]
 
-    check_links(backends, command, rig.env, tmp_path)
+    # A launch that is held up on a busy machine gets no time, and so no span. That is counted.
+    check_links(backends, command, rig.env, tmp_path, may_lose=0.2)
 
 
 def test_on_rocm_under_opentelemetry_instrument(backends, python_path, tmp_path):

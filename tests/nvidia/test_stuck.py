@@ -70,15 +70,16 @@ def test_the_stream_that_hangs_is_named_before_one_that_waits_for_it(rig):
         cuda.launch(hang, stream=cuda.stream())
         cuda.wait()
 
-    with watch(rig, scenario) as job:
-        job.until(lambda: "stuck" in job.findings and job.findings["stuck"].details)
-
-    stuck = job.findings["stuck"]
-    told = f"{stuck.sentence} {stuck.details[0]}"
-    assert "at short or another" in told
     # A launch that a busy machine held up has no timer, and then neither stream can be placed.
-    if "at ncclDevKernel_AllReduce or another" not in told:
-        assert suspects_of(stuck) == (["ncclDevKernel_AllReduce"], True)
+    for _ in range(4):
+        with watch(rig, scenario) as job:
+            job.until(lambda: "stuck" in job.findings and job.findings["stuck"].details)
+        stuck = job.findings["stuck"]
+        if "at ncclDevKernel_AllReduce or another" not in f"{stuck.sentence} {stuck.details[0]}":
+            break
+
+    assert suspects_of(stuck) == (["ncclDevKernel_AllReduce"], True)
+    assert "stands still too, at short or another" in stuck.details[0]
 
 
 def test_a_launch_that_blocks_is_stuck_and_no_earlier_one_is_blamed(rig):
