@@ -22,7 +22,8 @@ def moved_into_this_boot(segment):
         kind = words[record] & 0xFFFF
         times += [record + n for n in {0: (), 1: (1, 2, 5, 6)}.get(kind, (1, 2))]
     for index in times:
-        words[index] += shift
+        if words[index]:  # Zero is for a time that is not known.
+            words[index] += shift
     return segment
 
 

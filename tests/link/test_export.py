@@ -170,3 +170,4 @@ def test_the_parents_of_a_version_1_segment_read_whole(tmp_path):
 
     parents = [Parent(b"\7" * 16, bytes([number]).ljust(8, b"\0"), 2) for number in (1, 2)]
     assert Counter(event.parent for event in events) == dict.fromkeys(parents, 2)
+    assert {event.dispatch_ns for event in events} == {0}
