@@ -105,7 +105,11 @@ class Collector:
         def on_listed(site: Site, found: set[Path]) -> bool:
             if site.has_new_level:
                 self.set_level(self._levels.at_run_time)
-            return self._roster.take_in(site, found, take_up)
+            some_wait = self._roster.take_in(site, found, take_up)
+            with faults.guard("setting a level"):
+                wish = self._levels.wish_for(site.level)
+                some_wait |= self._roster.tell_the_rest(site, found, wish)
+            return some_wait
 
         with closing(Discovery(self._directory, on_listed)) as discovery:
             async with trio.open_nursery() as followers:

@@ -1,5 +1,6 @@
 """Follows segments: one task for each, and one native thread that keeps them all drained."""
 
+import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -138,10 +139,13 @@ class Follower:
             self._pump.remove(segment.reader)
             totals.share.close()
             faults.forget(entry.instance_id)
-            self.recent.retire(entry.instance_id)
+            with faults.guard("the flight recorder"):
+                self.recent.retire(entry.instance_id)
 
     def uphold_level(self, entry: Entry, segment: SegmentFile) -> float:
-        return uphold_level(segment, self._levels.wish_for(entry.site.level))
+        with faults.guard("setting a level"):
+            return uphold_level(segment, self._levels.wish_for(entry.site.level))
+        return math.inf
 
     async def _next_batch(self, entry: Entry, segment: SegmentFile, totals: ProcessTotals) -> Batch:
         try:

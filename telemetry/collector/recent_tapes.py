@@ -57,9 +57,9 @@ class RecentTapes:
     def retire(self, instance_id: str) -> None:
         """Before its reader is closed. Its last records are kept for a while."""
         live = self._live.pop(instance_id)
-        tape = _copy(live, min(live.capacity, _ENDED_BYTES // 2 // RECORD_BYTES))
         self._count(live.tenant, -1)
         self._forget(instance_id)
+        tape = _copy(live, min(live.capacity, _ENDED_BYTES // 2 // RECORD_BYTES))
         names = sum(_BYTES_PER_NAME + len(name) for _, name, _ in tape.ops.values())
         size, now_s = _BYTES_PER_TAPE + len(tape.records) + names, time.monotonic()
         if size <= _ENDED_BYTES:

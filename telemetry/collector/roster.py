@@ -1,6 +1,5 @@
 """The segments that the collector has opened, until their files are gone."""
 
-import errno
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,14 +7,15 @@ from pathlib import Path
 
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.directory import is_gone
+from telemetry.collector.levels import Wish
 from telemetry.collector.memory import Memory
 from telemetry.collector.quotas import Quota, Quotas
-from telemetry.collector.segment_file import SegmentFile, remove_segment
+from telemetry.collector.segment_file import SHORTAGES, SegmentFile, remove_segment
 from telemetry.collector.sites import Site
+from telemetry.collector.unfollowed import Unfollowed
 from telemetry.errors import SegmentError
 from telemetry.native_hook.reader import Depth
 
-_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 # No UID is this high. A hook takes such a name for its folder if another user has taken its own.
 _FIRST_SPARE_NUMBER = 1 << 32
 
@@ -26,6 +26,7 @@ class Entry:
     path: Path
     site: Site
     quota: Quota
+    is_dead: bool = False  # As of its closing.
 
 
 class Roster:
@@ -34,6 +35,7 @@ class Roster:
         self._depth = depth
         self._checkpoints = checkpoints
         self._quotas = Quotas()
+        self._unfollowed = Unfollowed()
         self._entries: dict[str, Entry] = {}
         self._open: dict[str, SegmentFile] = {}
         self._by_site: dict[Site, dict[Path, Entry]] = {}
@@ -61,8 +63,17 @@ class Roster:
                 take_up(entry, segment)
         return not found <= site.seen | kept.keys()
 
+    def tell_the_rest(self, site: Site, found: set[Path], wish: Wish) -> bool:
+        """Of `found`, those that no follower holds to the level. Returns whether some must wait."""
+        kept = self._by_site.get(site, {}).values()
+        rest = found - {
+            each.path for each in kept if each.is_dead or each.instance_id in self._open
+        }
+        return self._unfollowed.tell(site, rest, wish, self._quotas.of(site.origin))
+
     def close(self, entry: Entry, *, drained: bool) -> None:
         segment = self._open.pop(entry.instance_id)
+        entry.is_dead = not segment.is_alive()
         self._count(entry.quota, segment, -1)
         segment.close(drained=drained)
 
@@ -90,7 +101,7 @@ class Roster:
         except FileNotFoundError:
             pass
         except OSError as error:
-            if error.errno in _SHORTAGES:
+            if error.errno in SHORTAGES:
                 site.seen.remove(path)
                 quota.complain(f"some segments must wait ({error.strerror}); raise the limit")
             else:

@@ -6,7 +6,10 @@ import pytest
 import trio
 
 from telemetry import faults
+from telemetry.collector import follower
 from telemetry.collector.process_totals import ProcessTotals
+from telemetry.collector.recent_tapes import RecentTapes
+from telemetry.collector.unfollowed import Unfollowed
 from telemetry.diagnosis.rule import Node
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.metrics.points import ProcessPoints
@@ -90,6 +93,30 @@ def test_a_fault_in_diagnosing_a_last_batch_does_not_cost_its_totals(
             return running
 
     assert b"the_last_kernel" in b"".join(collecting.run(scene).receiver.accepted("metrics"))
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"), [(follower, "uphold_level"), (Unfollowed, "tell"), (RecentTapes, "retire")]
+)
+def test_a_fault_beside_the_batches_costs_no_totals(
+    tmp_path, make_segment, monkeypatch, caplog, outliving_faults, owner, name
+):
+    monkeypatch.setattr(owner, name, lambda *_: 1 / 0)
+    ended, live = make_segment(pid=ODD), make_segment(pid=SOUND)
+    for segment, kernel in ((ended, b"of_the_ended"), (live, b"of_the_live")):
+        segment.launch(segment.add_op(kernel), 1000, 2000)
+    ended.die()
+
+    async def scene():
+        async with collecting.collector(tmp_path) as running:
+            await running.first_batches(2)
+            return running
+
+    exported = b"".join(collecting.run(scene).receiver.accepted("metrics"))
+
+    assert b"of_the_ended" in exported
+    assert b"of_the_live" in exported
+    assert caplog.text.count("a bug in gputap: ZeroDivisionError") == 1
 
 
 def test_no_fault_hides_from_these_tests():
