@@ -27,7 +27,9 @@ def pids(gputap):
 
 def test_status_level_and_dump_go_by_pod(gputap, pids, tmp_path):
     _, lab, web = gputap("status").stdout.split("\n\n")[:3]
-    assert [line.split()[0] for line in lab.splitlines()] == ["lab/train-0", "PID", *pids[:2]]
+    # They share a GPU, which gets a note if their work fell in the last second.
+    rows = [line for line in lab.splitlines() if ": shares " not in line]
+    assert [row.split()[0] for row in rows] == ["lab/train-0", "PID", *pids[:2]]
     assert web.startswith("web/train-0 · main\n")
     assert [each["pod"] for each in gputap.processes()] == ["/".join(each) for each in PLACES]
 
