@@ -105,11 +105,10 @@ class Collector:
         def on_listed(site: Site, found: set[Path]) -> bool:
             if site.has_new_level:
                 self.set_level(self._levels.at_run_time)
-            some_wait = self._roster.take_in(site, found, take_up)
-            with faults.guard("setting a level"):
-                wish = self._levels.wish_for(site.level)
-                some_wait |= self._roster.tell_the_rest(site, found, wish)
-            return some_wait
+            if waiting := self._roster.take_in(site, found, take_up):
+                with faults.guard("setting a level"):
+                    site.waiting_room.uphold_level(waiting, self._levels.wish_for(site.level))
+            return bool(waiting)
 
         with closing(Discovery(self._directory, on_listed)) as discovery:
             async with trio.open_nursery() as followers:

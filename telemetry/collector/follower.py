@@ -132,6 +132,8 @@ class Follower:
                     batch = totals.last_batch_because(faults.DROPPED)
                 tape = totals.tape_of(*segment.reader.take_tape()) if self._manner.taping else None
                 await pass_on(batches, Collected(batch, tape))
+                if batch.ended and segment.is_alive():  # Its tracing would now be all cost.
+                    segment.reader.request_level("off")
                 if batch.ended or is_last:
                     return batch.ended
                 await self._wait_for_next_batch(entry, segment, is_dormant=batch.is_dormant)

@@ -1,5 +1,6 @@
 """The segments that the collector has opened, until their files are gone."""
 
+import errno
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,15 +8,14 @@ from pathlib import Path
 
 from telemetry.collector.checkpoint.store import Checkpoints
 from telemetry.collector.directory import is_gone
-from telemetry.collector.levels import Wish
 from telemetry.collector.memory import Memory
 from telemetry.collector.quotas import Quota, Quotas
-from telemetry.collector.segment_file import SHORTAGES, SegmentFile, remove_segment
+from telemetry.collector.segment_file import SegmentFile, remove_segment
 from telemetry.collector.sites import Site
-from telemetry.collector.unfollowed import Unfollowed
 from telemetry.errors import SegmentError
 from telemetry.native_hook.reader import Depth
 
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 # No UID is this high. A hook takes such a name for its folder if another user has taken its own.
 _FIRST_SPARE_NUMBER = 1 << 32
 
@@ -26,7 +26,6 @@ class Entry:
     path: Path
     site: Site
     quota: Quota
-    is_dead: bool = False  # As of its closing.
 
 
 class Roster:
@@ -35,7 +34,6 @@ class Roster:
         self._depth = depth
         self._checkpoints = checkpoints
         self._quotas = Quotas()
-        self._unfollowed = Unfollowed()
         self._entries: dict[str, Entry] = {}
         self._open: dict[str, SegmentFile] = {}
         self._by_site: dict[Site, dict[Path, Entry]] = {}
@@ -45,8 +43,8 @@ class Roster:
 
     def take_in(
         self, site: Site, found: set[Path], take_up: Callable[[Entry, SegmentFile], None]
-    ) -> bool:
-        """Returns whether some must wait. `take_up` is given each new one, and owes a `close`."""
+    ) -> set[Path]:
+        """Returns those that must wait. `take_up` is given each new one, and owes a `close`."""
         quota, kept = self._quotas.of(site.origin), self._by_site.get(site, {})
         if site.trouble:
             quota.complain(site.trouble)
@@ -56,24 +54,15 @@ class Roster:
         for path in found - site.seen - kept.keys():
             if excess := self._quotas.exceeded_by(quota) or self._lack_of_memory(site):
                 quota.complain(f"{excess}; the rest wait their turn")
-                return True
+                break
             quota.openings -= quota.is_guest
             segment = self._try_opening(path, site, quota)
             if segment and (entry := self._enter(segment, path, site, quota)):
                 take_up(entry, segment)
-        return not found <= site.seen | kept.keys()
-
-    def tell_the_rest(self, site: Site, found: set[Path], wish: Wish) -> bool:
-        """Of `found`, those that no follower holds to the level. Returns whether some must wait."""
-        kept = self._by_site.get(site, {}).values()
-        rest = found - {
-            each.path for each in kept if each.is_dead or each.instance_id in self._open
-        }
-        return self._unfollowed.tell(site, rest, wish, self._quotas.of(site.origin))
+        return found - site.seen - kept.keys()
 
     def close(self, entry: Entry, *, drained: bool) -> None:
         segment = self._open.pop(entry.instance_id)
-        entry.is_dead = not segment.is_alive()
         self._count(entry.quota, segment, -1)
         segment.close(drained=drained)
 
@@ -101,7 +90,7 @@ class Roster:
         except FileNotFoundError:
             pass
         except OSError as error:
-            if error.errno in SHORTAGES:
+            if error.errno in _SHORTAGES:
                 site.seen.remove(path)
                 quota.complain(f"some segments must wait ({error.strerror}); raise the limit")
             else:

@@ -1,6 +1,5 @@
 """One segment's file: opening it, telling whether its process lives, and removing it."""
 
-import errno
 import fcntl
 import os
 import resource
@@ -10,9 +9,6 @@ from pathlib import Path
 from telemetry.collector.directory import opened_folder, try_lock
 from telemetry.native_hook.control import Control, read_control
 from telemetry.native_hook.reader import Depth, SegmentReader
-
-# An opening that failed for one of these is worth trying again.
-SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class SegmentFile:

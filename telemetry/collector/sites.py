@@ -10,6 +10,7 @@ from pathlib import Path
 
 from telemetry.collector.directory import MAX_ENTRIES_IN_A_FOLDER, SEGMENT, USER_FOLDER
 from telemetry.collector.origin import Origin, pod_origin, read_pod
+from telemetry.collector.waiting_room import WaitingRoom
 from telemetry.collector.watches import Bell
 from telemetry.config import DEFAULT_DIR
 from telemetry.config.pod_file import SEGMENTS, PodFile
@@ -32,6 +33,7 @@ class Site:
         self.trouble = ""  # This and the next are as of the last listing.
         self.has_new_level = False
         self.seen: set[Path] = set()  # Those that need not be opened again.
+        self.waiting_room = WaitingRoom()
         self._entries_left = 0
 
     def segments(self, watch: Watch) -> set[Path]:

@@ -78,10 +78,10 @@ class Users(Commands):
         (directory,) = json.loads(self.command(uid, "status", "--json").stdout)["directories"]
         return directory["processes"]
 
-    def collect(self, env=None):
-        """A collector with a user of its own, and its `url`."""
-        env = {"GPUTAP_DEVICE_GAUGES": "false", **(env or {})}
-        collector = self.python(COLLECTOR, _GPUTAP, "collect", "--listen", "127.0.0.1:0", env=env)
+    def collect(self, env=None, *, first=""):
+        """A collector with a user of its own, and its `url`. It runs the code in `first`."""
+        env, code = {"GPUTAP_DEVICE_GAUGES": "false", **(env or {})}, f"{first}\n{_GPUTAP}"
+        collector = self.python(COLLECTOR, code, "collect", "--listen", "127.0.0.1:0", env=env)
         line = collector.stderr.readline()
         assert "collecting from" in line, line + collector.stderr.read()
         collector.url = re.search(r"(\S+)/metrics", line)[1]

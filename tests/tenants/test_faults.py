@@ -9,7 +9,6 @@ from telemetry import faults
 from telemetry.collector import follower
 from telemetry.collector.process_totals import ProcessTotals
 from telemetry.collector.recent_tapes import RecentTapes
-from telemetry.collector.unfollowed import Unfollowed
 from telemetry.diagnosis.rule import Node
 from telemetry.exporters.flight_recorder import FlightRecorder
 from telemetry.exporters.metrics.points import ProcessPoints
@@ -19,6 +18,7 @@ from telemetry.exporters.otlp.metric_sender import MetricSender
 from telemetry.exporters.otlp.span_sender import SpanSender
 from telemetry.exporters.prometheus.shelf import Shelf
 from telemetry.exporters.status import StatusBoard
+from telemetry.native_hook.bindings import c
 from tests.fuzz import collecting
 
 ODD, SOUND = 666, 1234
@@ -70,6 +70,7 @@ def test_the_process_is_dropped_and_its_neighbour_is_delivered(
 
     lasts = {batch.process.pid: batch for batch in running.batches}
     assert (lasts[ODD].reason, lasts[SOUND].ended) == (faults.DROPPED, False)
+    assert [each.header.control.level_request for each in (odd, sound)] == [c.GT_LEVEL_OFF, 0]
     assert re.findall(rb'"pid":(\d+)', status) == [b"%d" % SOUND]
     assert re.search(r'gputap_kernel_launches_total{.*"sound".*} 1\n', page)
     assert re.search(r"gputap_collector_faults_total{.*} [1-9]", page)
@@ -95,9 +96,7 @@ def test_a_fault_in_diagnosing_a_last_batch_does_not_cost_its_totals(
     assert b"the_last_kernel" in b"".join(collecting.run(scene).receiver.accepted("metrics"))
 
 
-@pytest.mark.parametrize(
-    ("owner", "name"), [(follower, "uphold_level"), (Unfollowed, "tell"), (RecentTapes, "retire")]
-)
+@pytest.mark.parametrize(("owner", "name"), [(follower, "uphold_level"), (RecentTapes, "retire")])
 def test_a_fault_beside_the_batches_costs_no_totals(
     tmp_path, make_segment, monkeypatch, caplog, outliving_faults, owner, name
 ):

@@ -10,12 +10,10 @@ import trio
 from telemetry.collector import memory, quotas
 from telemetry.collector.collect import Collector
 from telemetry.collector.follower import Manner
-from telemetry.collector.levels import LevelRequest, OperatorLevels, Wish
+from telemetry.collector.levels import LevelRequest, OperatorLevels
 from telemetry.collector.segment_file import SegmentFile
-from telemetry.collector.sites import PodSite
-from telemetry.collector.unfollowed import Unfollowed
 from telemetry.native_hook.bindings import ffi
-from telemetry.native_hook.reader import Pump, SegmentReader
+from telemetry.native_hook.reader import Pump
 from telemetry.pace.ranks import job_of
 from tests.support.segment import HandMadeSegment
 from tests.support.tracing import wait_for
@@ -64,48 +62,6 @@ async def test_the_operators_off_ends_a_users_change(node, segment_in, first_bat
         assert (file.control().requested, file.control().until_ns) == ("off", 0)
         collector.set_level(None)
         assert file.control().requested is None
-
-
-async def until_asked_for(level, segments):
-    def requested(segment):
-        with closing(SegmentFile(segment.path, "totals")) as file:
-            return file.control().requested
-
-    with trio.fail_after(30):
-        while any(requested(each) != level for each in segments):  # noqa: ASYNC110
-            await trio.sleep(0.02)
-
-
-@pytest.mark.parametrize("fate", ["waits", "is evicted"])
-async def test_the_switch_reaches_a_process_that_is_not_followed(
-    node, segment_in, first_batches, monkeypatch, caplog, fate
-):
-    pod = Pod(node.directory, "a")
-    segments = [segment_in(pod) for _ in range(2 if fate == "waits" else 1)]
-    monkeypatch.setattr(quotas, "MAX_MAPPED_BYTES", segments[0].header.size)
-    if fate == "is evicted":
-        monkeypatch.setattr(memory, "MAX_BYTES", memory.PROCESS_BYTES // 2)
-    await first_batches(1)
-    assert ("wait their turn" if fate == "waits" else "no longer followed") in caplog.text
-
-    for level in ("off", "light", "off", None):
-        pod.set_level(level)
-        await until_asked_for(level, segments)
-
-
-async def test_those_that_are_not_followed_are_told_once_and_at_their_tenants_rate(
-    node, segment_in, monkeypatch
-):
-    pod, told, unfollowed = Pod(node.directory, "a"), [], Unfollowed()
-    monkeypatch.setattr(SegmentReader, "request_level", lambda _, level: told.append(level))
-    paths = {segment_in(pod).path for _ in range(5)}
-    site, quota = PodSite(pod.folder), quotas.Quota("a", is_guest=True, seen_at=0, openings=3)
-
-    assert (unfollowed.tell(site, paths, Wish("off"), quota), len(told)) == (True, 3)
-    quota.openings = 10
-    for _ in range(2):
-        assert (unfollowed.tell(site, paths, Wish("off"), quota), len(told)) == (False, 5)
-    assert quota.openings == 8
 
 
 async def test_when_memory_is_full_the_namespace_with_the_most_loses_a_process(
