@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support import needs
+from tests.support.commands import without_reading_ahead
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
@@ -43,7 +44,8 @@ class Machine:
         command += ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
         command += ["env", "-i", f"--chdir={home if uid else '/'}", f"HOME={home}", f"PATH={PATH}"]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen([*command, "bash", "--norc", "-ec", script], text=True, **pipes)
+        command += ["bash", "--norc", "-ec", script]
+        return without_reading_ahead(subprocess.Popen(command, text=True, **pipes))
 
     def attempt(self, script, user="root"):
         process = self.start(script, user)

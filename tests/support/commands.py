@@ -33,6 +33,13 @@ def synth(kernels, *options):
     return [*GPUTAP, "synth", "--kernels", str(kernels), *map(str, options)]
 
 
+def without_reading_ahead(process):
+    """`communicate` goes straight to the pipes, and would miss what `readline` had buffered."""
+    for pipe in filter(None, (process.stdout, process.stderr)):
+        pipe._CHUNK_SIZE = 1
+    return process
+
+
 class Commands:
     def __init__(self, directory, cleanup):
         self.directory = directory
@@ -47,7 +54,7 @@ class Commands:
         process = subprocess.Popen(command, env=environment, text=True, **pipes | options)
         self._cleanup.enter_context(process)
         self._cleanup.callback(process.kill)
-        return process
+        return without_reading_ahead(process)
 
     def start(self, *arguments, **options):
         return self.spawn([*GPUTAP, *map(str, arguments)], **options)
