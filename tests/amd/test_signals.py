@@ -30,7 +30,8 @@ def test_own_and_shared_signals_survive_an_overflowing_queue(level):
 
 @pytest.mark.parametrize("level", ["light", "full"])
 def test_a_kernel_with_a_signal_of_its_own_is_timed_with_no_change_to_the_queue(level):
-    done = run("hsa-client signals 300", level=level)
+    # With this budget, light can afford to time every one.
+    done = run("hsa-client signals 300", level=level, GPUTAP_OVERHEAD_BUDGET="1")
 
     assert len(done.log.events("barrier")) == 300  # The program's own.
     assert done.result.batch.lost == {}
