@@ -9,7 +9,7 @@ from telemetry.config import Settings
 from tests.support.commands import synthetic_program
 from tests.support.tracing import wait_for
 
-WAITING = synthetic_program("launch(5); print(); sys.stdin.read()")
+WAITING = "launch(5); print(); sys.stdin.read()"
 PLACES = [("lab", "train-0"), ("lab", "train-0"), ("web", "train-0")]
 
 
@@ -17,9 +17,10 @@ PLACES = [("lab", "train-0"), ("lab", "train-0"), ("web", "train-0")]
 def pids(gputap):
     gputap.collector()
     started = []
-    for namespace, pod in PLACES:
+    for index, (namespace, pod) in enumerate(PLACES):
         said = f"k8s.namespace.name={namespace},k8s.pod.name={pod},k8s.container.name=main"
-        started.append(gputap.spawn(WAITING, env={"OTEL_RESOURCE_ATTRIBUTES": said}))
+        program = synthetic_program(WAITING, gpu_index=index)  # Sharing one would earn a note.
+        started.append(gputap.spawn(program, env={"OTEL_RESOURCE_ATTRIBUTES": said}))
         started[-1].stdout.readline()
     wait_for(lambda: [each["kernels"] for each in gputap.processes()] == [5, 5, 5])
     return [str(process.pid) for process in started]
@@ -27,9 +28,7 @@ def pids(gputap):
 
 def test_status_level_and_dump_go_by_pod(gputap, pids, tmp_path):
     _, lab, web = gputap("status").stdout.split("\n\n")[:3]
-    # They share a GPU, which gets a note if their work fell in the last second.
-    rows = [line for line in lab.splitlines() if ": shares " not in line]
-    assert [row.split()[0] for row in rows] == ["lab/train-0", "PID", *pids[:2]]
+    assert [line.split()[0] for line in lab.splitlines()] == ["lab/train-0", "PID", *pids[:2]]
     assert web.startswith("web/train-0 · main\n")
     assert [each["pod"] for each in gputap.processes()] == ["/".join(each) for each in PLACES]
 
@@ -45,7 +44,7 @@ def test_without_a_collector_level_asks_for_a_pid(gputap):
 
 
 def test_while_a_sidecar_is_down_status_still_shows_another_users_process(gputap, monkeypatch):
-    workload = gputap.spawn(WAITING, env={"GPUTAP_PRIVATE": "false"})
+    workload = gputap.spawn(synthetic_program(WAITING), env={"GPUTAP_PRIVATE": "false"})
     workload.stdout.readline()
     monkeypatch.setattr(os, "geteuid", lambda: 65532)
     assert [each.pid for each in _status_of(gputap.directory, Settings()).processes] == [

@@ -19,14 +19,19 @@ def launch(count, name=b"k", duration_ns=1000):
         now = boot_ns()
         gpu.launch(op, queue, now - duration_ns, now - duration_ns, now)
 
-gpu = SyntheticGpu.start()
+gpu = SyntheticGpu.start({gpu_index})
 queue = gpu.open_queue()
 """
 
 
-def synthetic_program(body):
+def synthetic_program(body, gpu_index=0):
     """The command for a script that has `gpu`, `queue` and `launch(count)`."""
-    return [sys.executable, "-u", "-c", _PRELUDE + textwrap.dedent(body)]
+    return [
+        sys.executable,
+        "-u",
+        "-c",
+        _PRELUDE.format(gpu_index=gpu_index) + textwrap.dedent(body),
+    ]
 
 
 def synth(kernels, *options):
