@@ -1,11 +1,14 @@
 """The GPU benchmark's way of measuring must find a cost that is planted in it."""
 
 import random
+from itertools import count
 
 import pytest
 
+from benchmarks.gpu import beside, rounds
 from benchmarks.gpu.costs import cost
 from benchmarks.gpu.programs import turns
+from benchmarks.gpu.report import Report
 
 
 class Host:
@@ -43,3 +46,25 @@ def test_a_cost_in_one_part_of_a_step_is_found_as_a_share_of_the_whole(monkeypat
     found = cost(light, off, again)
     assert found.margin < 0.002
     assert found.mean == pytest.approx(planted, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("planted", "verdict"),
+    [(-0.03, "met"), (0, "the same, within noise"), (0.03, "**missed**")],
+)
+def test_a_host_that_drifts_decides_nothing_between_full_and_the_profiler(
+    monkeypatch, planted, verdict
+):
+    monkeypatch.setattr(rounds, "random", random.Random(1))
+    windows, report = count(), Report()
+
+    def profiled():
+        return 2 * (1.7 - 0.002 * next(windows))
+
+    ours, theirs, excess = beside.in_turns(
+        lambda: 2, lambda: profiled() + 2 * planted, profiled, rounds=50
+    )
+
+    assert (ours.mean, theirs.mean) == pytest.approx((0.6 + planted, 0.6), abs=0.005)
+    assert excess.mean == pytest.approx(planted, abs=0.001)
+    assert (beside.no_slower(report, excess), report.all_met) == (verdict, planted <= 0)

@@ -9,7 +9,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks.gpu import accuracy, counts, safety, slowdown
+from benchmarks.gpu import accuracy, beside, counts, safety, slowdown
 from benchmarks.gpu.crew import WORKLOADS, Crew, reserve_core
 from benchmarks.gpu.flatness import Flatness
 from benchmarks.gpu.report import Report
@@ -59,7 +59,7 @@ def run_parts(report, rig, arguments, core):
         "flatness": lambda: flatness and flatness.measure_host(report),
         "slowdown": lambda: slowdown.measure(report, crew, arguments.seconds),
         # Before accuracy, which leaves CUPTI in the processes that have no hook.
-        "beside": lambda: slowdown.measure_beside(report, crew, arguments.seconds),
+        "beside": lambda: beside.measure(report, crew, arguments.seconds),
         "accuracy": lambda: accuracy.measure(report, rig, crew, arguments.seconds),
     }
 

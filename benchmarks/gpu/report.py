@@ -33,6 +33,12 @@ class Report:
             if self._json_path:
                 self._json_path.write_text(json.dumps(self.raw.copy()))
 
+    def rows(self, what, workloads, row):
+        """A row for each workload that does not fail."""
+        for workload in workloads:
+            with self.attempt(f"{what}, for {workload}"):
+                yield row(workload)
+
     def note(self, text):
         with self._lock:
             print(f"[{time.monotonic() - self._started:.0f} s] {text}", file=sys.stderr, flush=True)

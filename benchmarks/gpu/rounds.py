@@ -1,4 +1,4 @@
-"""Shuffled rounds of levels inside one process. Each function returns a list of steps a level.
+"""Shuffled rounds. Each function returns a list of steps for each of the things that take turns.
 
 Identical processes differ by 10% and more where the host is the bottleneck, and one process by as
 much from one tenth of a second to the next. So turns are as short as they can be.
@@ -18,6 +18,15 @@ _STRETCH_S = 1.0
 
 def _steps_within(marks, begin_ns, end_ns):
     return marks[bisect.bisect_left(marks, begin_ns) : bisect.bisect_right(marks, end_ns)]
+
+
+def by_windows(windows, rounds):
+    """A turn is a call of one of `windows`, which gives a mean step. For separate processes."""
+    steps = [[] for _ in windows]
+    for _ in range(rounds):
+        for index in random.sample(range(len(windows)), len(windows)):
+            steps[index].append(windows[index]())
+    return steps
 
 
 def by_heartbeats(worker, levels, seconds, beats):
