@@ -33,8 +33,10 @@ def facts():
         name, oldest = RECORDS[record]
         versions = {int(n) for n in re.findall(rf"\}} CUpti_Activity{name}(\d+);", theirs)}
         assert oldest in versions
+        least = "KERNEL" if record == "kernel" else "RECORD"
         for version in versions - set(range(oldest)):
             a, b = f"struct gt_cupti_{record}", f"CUpti_Activity{name}{version}"
+            yield f"sizeof({b}) >= GT_CUPTI_LEAST_{least}_BYTES"
             for field in re.findall(r"\b(?!unused)(\w+)[,;]", body):
                 yield f"offsetof({a}, {field}) == offsetof({b}, {field})"
                 yield f"sizeof((({a} *)0)->{field}) == sizeof((({b} *)0)->{field})"

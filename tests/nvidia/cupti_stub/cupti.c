@@ -13,6 +13,7 @@ static bool subscribed, torn_down, forked;
 
 /* For tests to read. */
 EXPORT uint32_t stub_cupti_calls, stub_cupti_kinds, stub_cupti_buffers, stub_cupti_pool_limit;
+EXPORT uint32_t stub_cupti_room; /* The bytes left in the buffer of the latest record. */
 /* And to set. */
 EXPORT uint64_t stub_cupti_clock_step_ns;
 
@@ -136,6 +137,7 @@ union record *new_record(struct buffer **buffer)
     union record *record = memset(newest->memory + newest->filled, 0, sizeof *record);
     newest->filled += sizeof *record;
     newest->open++;
+    stub_cupti_room = newest->bytes - newest->filled;
     *buffer = newest;
     return record;
 }

@@ -29,6 +29,10 @@ enum {
     GT_CUPTI_ACTIVITY_MEMCPY_KIND_PTOP = 10,
 };
 
+/* No version of a record is smaller. */
+#define GT_CUPTI_LEAST_RECORD_BYTES 64
+#define GT_CUPTI_LEAST_KERNEL_BYTES 208
+
 struct gt_cupti_kernel {
     uint32_t kind;
     uint32_t unused1[3];

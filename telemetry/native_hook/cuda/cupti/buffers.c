@@ -12,6 +12,8 @@ enum {
     USUAL_BYTES = 8 << 10,
     /* These cost a launch more, which is free while the GPU is behind. */
     TINY_BYTES = 1 << 10,
+    /* Those for one graph's records. Larger ones save a launch no more. */
+    MAX_GRAPH_BYTES = 64 << 10,
     MAX_BYTES_IN_ALL = 64 << 20,
     /* With thousands of buffers in hand CUPTI falls ever further behind, so they grow with the
      * backlog: each is at least this fraction of it. */
@@ -19,7 +21,6 @@ enum {
     /* More than a round's records take, unless our thread was held up. The heap would keep such a
      * surge for good, so it goes in buffers large enough to give their pages back. */
     SURGE_BYTES = 4 << 20,
-    SMALLEST_RECORD_BYTES = 64,
 };
 
 #define BEHIND_NS (200 * GT_MILLISECOND)
@@ -32,6 +33,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list lent = {.end = &lent.first}, returned = {.end = &returned.first};
 static uint64_t called_ns, lent_bytes, bytes_in_all;
 static bool stopped;
+static GT_THREAD_LOCAL uint64_t expected_bytes;
 
 static void append(struct list *list, struct gt_buffer *buffer)
 {
@@ -47,15 +49,26 @@ static void take_out(struct list *list, struct gt_buffer *buffer)
     *(buffer->next ? &buffer->next->link : &list->end) = buffer->link;
 }
 
+void gt_expect_kernel_records(uint64_t count)
+{
+    expected_bytes = count * GT_CUPTI_LEAST_KERNEL_BYTES;
+}
+
+static size_t next_size(uint64_t now_ns)
+{
+    bool behind = lent.first && now_ns - lent.first->lent_ns > BEHIND_NS;
+    uint64_t in_all = gt_load(&bytes_in_all), backlog = in_all > SURGE_BYTES ? in_all : lent_bytes;
+    size_t wanted = gt_max(backlog / BACKLOG_DIVISOR, gt_min(expected_bytes, MAX_GRAPH_BYTES));
+    return gt_max(behind ? TINY_BYTES : USUAL_BYTES, wanted / TINY_BYTES * TINY_BYTES);
+}
+
 /* The memory is a block of its own, in case a profiler that takes over frees it. */
 static struct gt_buffer *make_buffer(void)
 {
     uint64_t now_ns = gt_now_ns();
-    size_t bytes =
-        lent.first && now_ns - lent.first->lent_ns > BEHIND_NS ? TINY_BYTES : USUAL_BYTES;
-    uint64_t in_all = gt_load(&bytes_in_all), backlog = in_all > SURGE_BYTES ? in_all : lent_bytes;
-    bytes = gt_max(bytes, backlog / BACKLOG_DIVISOR / TINY_BYTES * TINY_BYTES);
-    if (gt_load(&stopped) || in_all + bytes > MAX_BYTES_IN_ALL)
+    size_t bytes = next_size(now_ns);
+    expected_bytes -= gt_min(expected_bytes, bytes);
+    if (gt_load(&stopped) || gt_load(&bytes_in_all) + bytes > MAX_BYTES_IN_ALL)
         return NULL;
     struct gt_buffer *buffer = malloc(sizeof *buffer);
     uint8_t *memory = buffer ? malloc(bytes) : NULL;
@@ -116,7 +129,7 @@ struct gt_loans gt_collect_buffers(uint64_t flushed_ns)
         .returned = returned.first,
         .oldest_ns = lent.first ? lent.first->lent_ns : UINT64_MAX,
         .closed_ns = lent.first ? lent.first->closed_ns : 0,
-        .room = lent_bytes / SMALLEST_RECORD_BYTES,
+        .room = lent_bytes / GT_CUPTI_LEAST_RECORD_BYTES,
         .called_ns = called_ns,
     };
     returned = (struct list){.end = &returned.first};

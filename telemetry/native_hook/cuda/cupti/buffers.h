@@ -9,6 +9,10 @@
 gt_cupti_lend gt_lend_buffer;
 gt_cupti_return gt_return_buffer;
 
+/* Of the graph that this thread is about to launch, and 0 afterwards. A buffer that one launch
+ * fills holds back no other, so it can be large, which saves CUPTI many requests. */
+void gt_expect_kernel_records(uint64_t count);
+
 struct gt_buffer {
     uint8_t *memory;
     size_t bytes, filled;

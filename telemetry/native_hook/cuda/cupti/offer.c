@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "buffers.h"
 #include "core/map.h"
 #include "cuda/census.h"
 #include "ledger.h"
@@ -119,17 +120,21 @@ GT_RARE bool gt_offer_graph(struct gt_launch *launch, CUstream handle, CUgraphEx
     awaited->source = id;
     awaited->inexact = census->inexact;
     awaited->nodes_left = nodes;
+    uint64_t kernels = 0;
     for (size_t i = 0; i < census->count; i++) {
         const struct gt_tally *tally = &census->tallies[i];
         awaited->nodes[i] = (struct gt_awaited_nodes){tally->op, tally->nodes};
         gt_promise(tally->op, tally->nodes);
+        kernels += tally->op->kind == GT_OP_KERNEL ? tally->nodes : 0;
     }
+    gt_expect_kernel_records(kernels);
     enter(awaited);
     return true;
 }
 
 GT_RARE void gt_close_offer(struct gt_awaited *awaited, uint64_t position)
 {
+    gt_expect_kernel_records(0);
     awaited->mark.position = position;
     gt_store_release(&awaited->verdict, position ? GT_ACCEPTED : GT_REFUSED);
 }
