@@ -14,6 +14,7 @@ _ROUNDS_A_SECOND = {"graph_decode": 4, "eager_decode": 0.7, "train": 0.7, "tiny"
 _WINDOW_S = 0.15  # torch.profiler takes long to stop after many kernels.
 # A GPU that has rested, as it does while torch.profiler stops, runs faster for a moment.
 _HEATING_S = 1.0
+_LEAD_IN_S = 0.2
 
 
 def in_turns(untouched, full, profiled, rounds):
@@ -42,16 +43,29 @@ def _beside_its_off(worker, workload, seconds):
     return cost(*by_heartbeats(worker, levels, seconds, beats))
 
 
-def _compare(crew, workload, seconds):
-    bare, full = crew.get(workload, None), crew.get(workload, "full")
+def _window(crew, workload, level, method="run"):
+    worker = crew.get(workload, level)
+    if workload in _LONG_STEPS:
+        return worker.step_s(_WINDOW_S, method, warm_s=_HEATING_S)
+    if workload in GPU_BOUND:
+        # By a third process, since the profiler would take too long to stop after so many steps.
+        crew.get(workload, "light").step_s(_LEAD_IN_S)
+    return worker.step_s(_WINDOW_S, method)
+
+
+def _compare(report, crew, workload, seconds):
+    full = crew.get(workload, "full")
     full.hook.require_cupti()
     rounds = max(3, round(_ROUNDS_A_SECOND[workload] * seconds))
-    window = {"seconds": _WINDOW_S} | ({"warm_s": _HEATING_S} if workload in _LONG_STEPS else {})
-    untouched = partial(bare.step_s, **window)
-    profiled = partial(untouched, method="profile")
+    window = partial(_window, crew, workload)
+    untouched, profiled = partial(window, None), partial(window, None, "profile")
     if workload in GPU_BOUND:
-        return in_turns(untouched, partial(full.step_s, **window), profiled, rounds)
-    return _apart(_beside_its_off(full, workload, seconds / 4), untouched, profiled, rounds)
+        costs = in_turns(untouched, partial(window, "full"), profiled, rounds)
+    else:
+        costs = _apart(_beside_its_off(full, workload, seconds / 4), untouched, profiled, rounds)
+    if lost := {cause: count for cause, count in full.hook.read().lost.items() if count}:
+        report.note(f"{workload} at full lost {lost}")
+    return costs
 
 
 def no_slower(report, excess):
@@ -61,18 +75,18 @@ def no_slower(report, excess):
 
 
 def _row(report, crew, workload, seconds):
-    light, in_long_turns = crew.get(workload, "light"), ""
+    light = crew.get(workload, "light")
+    in_long_turns = by_events = ours = theirs = excess = ""
     if workload in GPU_BOUND:
         # Long enough for the hook's threads to fall asleep at off, so their cost shows.
         in_long_turns = cost(*by_heartbeats(light, ("light", "off"), max(seconds, 5), beats=5))
-    by_events = _beside_its_off(light, workload, seconds / 5)
-    light.hook.switch("light")
-    ours, theirs, excess = _compare(crew, workload, seconds)
-    losses = crew.get(workload, "full").hook.read().lost
-    if lost := {cause: count for cause, count in losses.items() if count}:
-        report.note(f"{workload} at full lost {lost}")
+    with report.attempt(f"{workload} at full, by events"):
+        by_events = _beside_its_off(light, workload, seconds / 5)
+        light.hook.switch("light")
+    with report.attempt(f"{workload} at full, beside torch.profiler"):
+        ours, theirs, excess = _compare(report, crew, workload, seconds)
     costs = report.raw[f"beside {workload}"] = in_long_turns, by_events, ours, theirs, excess
-    return f"`{workload}`", *costs, no_slower(report, excess)
+    return f"`{workload}`", *costs, no_slower(report, excess) if excess else report.verdict(False)
 
 
 def measure(report, crew, seconds):

@@ -28,11 +28,11 @@ def test_a_graph_takes_few_buffers_and_leaves_little_room_for_others(cupti, node
             taken.append(buffers.value)
             rooms.append(ctypes.c_uint32.in_dll(library, "stub_cupti_room").value)
             time.sleep(0.03)
-        return min(taken), max(rooms)  # A busy machine can make it take more.
+        return sorted(taken)[2], sorted(rooms)[2]  # A stall of the hook's thread changes sizes.
 
     result = cupti.run(scenario, nodes)
     buffers, room = result.answer
-    assert buffers <= most  # At the usual size, one holds 35 records.
+    assert nodes / 300 < buffers <= most  # At the usual size, one holds 35 records.
     assert room < 8 << 10
     assert (result.gpu.kernels["k"].timed, result.batch.lost) == (5 * nodes, {})
 
