@@ -124,18 +124,17 @@ def _kernel_rows(report, workload, ours, theirs):
 def measure(report, rig, crew, seconds):
     kernel_rows = []
 
-    def busy_rows():
-        for workload in crew.workloads:
-            with report.attempt(f"accuracy on {workload}"):
-                length = 10 if workload == _JUDGED_BY_KERNEL else max(2, min(seconds / 2, 10))
-                ours = _steady_run(rig, crew.get(workload, "light"), length)
-                theirs = _reference(crew.get(workload, None), ours["seconds"] / ours["steps"])
-                report.raw[f"accuracy {workload}"] = {"gputap": ours, "cupti": theirs}
-                if not ours["grown"]["gputap.graph.launches"]:
-                    kernel_rows.extend(_kernel_rows(report, workload, ours, theirs))
-                yield _busy_row(report, workload, ours, theirs)
+    def busy_row(workload):
+        length = 10 if workload == _JUDGED_BY_KERNEL else max(2, min(seconds / 2, 10))
+        ours = _steady_run(rig, crew.get(workload, "light"), length)
+        theirs = _reference(crew.get(workload, None), ours["seconds"] / ours["steps"])
+        report.raw[f"accuracy {workload}"] = {"gputap": ours, "cupti": theirs}
+        if not ours["grown"]["gputap.graph.launches"]:
+            kernel_rows.extend(_kernel_rows(report, workload, ours, theirs))
+        return _busy_row(report, workload, ours, theirs)
 
+    busy_rows = report.rows("accuracy", crew.workloads, busy_row)
     headings = "Run", "Step", "Graph", "Busy in a step", "CUPTI's", "Busy share", "CUPTI's"
-    report.table(("At `light`", *headings, "Points apart", "Target"), busy_rows())
+    report.table(("At `light`", *headings, "Points apart", "Target"), busy_rows)
     headings = "Launches a step", "Samples", "Mean", "CUPTI's", "Apart", "Target"
     report.table(("Top kernels at `light`", *headings), kernel_rows)
